@@ -1,0 +1,1 @@
+"""Chat commands that explain, and fix, why an OpenClaw assistant forgot you."""

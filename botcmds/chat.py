@@ -1,0 +1,96 @@
+"""Who asked what, and where: the values that adapters hand to the core."""
+
+import json
+from dataclasses import asdict, dataclass
+from enum import IntEnum, StrEnum
+from typing import Self
+
+
+class ChatType(StrEnum):
+    """The three types that OpenClaw's reset rules tell apart."""
+
+    DIRECT = "direct"
+    GROUP = "group"
+    THREAD = "thread"
+
+
+class Role(IntEnum):
+    STRANGER = 0
+    MEMBER = 1
+    ADMIN = 2
+    OWNER = 3
+
+
+class Way(StrEnum):
+    """How a command reached botcmds."""
+
+    COMPANION = "companion"
+    BRIDGE = "bridge"
+    SHELL = "shell"
+
+
+@dataclass(frozen=True)
+class Chat:
+    """A place to talk, named by the ids that OpenClaw uses for it."""
+
+    channel: str
+    id: str
+    """The group or channel; for a thread, its parent; for a DM, the person."""
+    is_group: bool
+    thread: str | None = None
+    account: str = "default"
+    """The assistant's account on this channel."""
+    guild: str | None = None
+    thread_alias: str | None = None
+    """A second id that OpenClaw may have keyed this thread by (Feishu has two)."""
+    way: Way = Way.SHELL
+    address: str = ""
+    """Whatever else the adapter needs to send here later. The core only stores it."""
+
+    def dumps(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def loads(cls, stored: str) -> Self:
+        fields = json.loads(stored)
+        return cls(**{**fields, "way": Way(fields["way"])})
+
+
+@dataclass(frozen=True)
+class Sender:
+    id: str
+    """The id that OpenClaw sees."""
+    name: str = ""
+    aliases: tuple[str, ...] = ()
+    """Other ids that an allowlist may name this person by."""
+    role_ids: tuple[str, ...] = ()
+    is_admin: bool | None = None
+    """Set when the event itself tells; otherwise the platform is asked if it matters."""
+    own_id: str | None = None
+    """The id that the receiving bot sees, where it is not the one that OpenClaw sees."""
+    unlinked: bool = False
+    """`id` is only the companion's id for this person: OpenClaw's is not known."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One typed command. A pressed button is its command, typed by whoever pressed it."""
+
+    text: str
+    chat: Chat
+    sender: Sender
+    event_id: str | None = None
+    """The message, button press or interaction. The same on a redelivery."""
+    sent_at: int | None = None
+    """The platform's time for the message, in ms. Pairs one message seen by two bots."""
+    locale: str | None = None
+    quoted: str | None = None
+    """The text of the message that this one replies to."""
+    addressed: bool = False
+    """Meant for botcmds alone, so that an unknown command gets help rather than silence."""
+    session_key: str | None = None
+    """Given by the gateway, on the bridge."""
+    role: Role | None = None
+    """Stands in for the access check, in the shell."""
+    at: int | None = None
+    """Answer as of this time, in ms."""
