@@ -1,0 +1,123 @@
+"""Finds where each value of a JSON5 text starts and ends, which the json5 library does not tell."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import json5
+
+LINE_ENDS = "\r\n\u2028\u2029"
+LINE_BREAK = rf"(?:\r\n|[{LINE_ENDS}])"
+SPACE = rf"(?:[^\S{LINE_ENDS}]|\ufeff)"
+BLOCK_COMMENT = r"/\*(?s:.*?)\*/"
+COMMENT = rf"//[^{LINE_ENDS}]*|{BLOCK_COMMENT}"
+STRING = r""""(?s:[^"\\]|\\.)*+"|'(?s:[^'\\]|\\.)*+'"""
+
+_FILLER = re.compile(rf"(?:[\s\ufeff]+|{COMMENT})*+")
+_ATOM = re.compile(rf"""{STRING}|[^\s\ufeff,:/"'\[\]{{}}]+""")
+_WORDS = {"true": True, "false": False, "null": None}
+
+
+class EditError(ValueError):
+    """The text is not JSON5, or the edit cannot be made safely."""
+
+
+@dataclass
+class Node:
+    """A value and its span. An object or an array also has entries."""
+
+    start: int
+    end: int
+    value: Any
+    entries: list["Entry"] = field(default_factory=list)
+
+    def find(self, key: str | int) -> "Entry | None":
+        """The entry that counts: of duplicate keys, the last."""
+        return next((entry for entry in reversed(self.entries) if entry.key == key), None)
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for entry in self.entries:
+            yield from entry.node.walk()
+
+
+@dataclass
+class Entry:
+    """A member of an object, or an item of an array with its index as the key."""
+
+    key: str | int
+    start: int
+    key_end: int
+    node: Node
+    comma: int | None
+
+
+def scan(text: str) -> Node:
+    try:
+        root = _scan_value(text, _skip(text, 0))
+    except RecursionError:
+        raise EditError("The text is nested too deeply") from None
+    if (end := _skip(text, root.end)) < len(text):
+        raise _invalid(text, end)
+    return root
+
+
+def _scan_value(text: str, start: int) -> Node:
+    if not text.startswith(("{", "["), start):
+        atom = _atom(text, start)
+        return Node(start, start + len(atom), _decode(atom, text, start))
+    is_object = text[start] == "{"
+    entries: list[Entry] = []
+    at = _skip(text, start + 1)
+    while not text.startswith("}" if is_object else "]", at):
+        if entries and entries[-1].comma is None:
+            raise _invalid(text, at)
+        key, key_end, value_start = _scan_key(text, at) if is_object else (len(entries), at, at)
+        node = _scan_value(text, value_start)
+        after = _skip(text, node.end)
+        comma = after if text.startswith(",", after) else None
+        entries.append(Entry(key, at, key_end, node, comma))
+        at = after if comma is None else _skip(text, comma + 1)
+    values = {entry.key: entry.node.value for entry in entries}
+    return Node(start, at + 1, values if is_object else list(values.values()), entries)
+
+
+def _scan_key(text: str, start: int) -> tuple[str, int, int]:
+    """The key, its end, and the start of its value."""
+    atom = _atom(text, start)
+    end = start + len(atom)
+    colon = _skip(text, end)
+    if not text.startswith(":", colon):
+        raise _invalid(text, colon)
+    key = _decode(atom if atom[0] in "\"'" else f'"{atom}"', text, start)
+    return key, end, _skip(text, colon + 1)
+
+
+def _decode(atom: str, text: str, start: int) -> Any:
+    # The library is slow, so it is asked only about escapes and numbers.
+    if atom in _WORDS:
+        return _WORDS[atom]
+    if atom[0] in "\"'" and "\\" not in atom:
+        return atom[1:-1]
+    try:
+        return json5.loads(atom)
+    except ValueError:
+        raise _invalid(text, start) from None
+
+
+def _atom(text: str, start: int) -> str:
+    if match := _ATOM.match(text, start):
+        return match.group()
+    raise _invalid(text, start)
+
+
+def _skip(text: str, start: int) -> int:
+    match = _FILLER.match(text, start)
+    return match.end() if match else start
+
+
+def _invalid(text: str, offset: int) -> EditError:
+    # Only the place is named: the text itself may be a credential.
+    line = text.count("\n", 0, offset) + 1
+    return EditError(f"Line {line} is not valid JSON5")
