@@ -16,6 +16,7 @@ STRING = r""""(?s:[^"\\]|\\.)*+"|'(?s:[^'\\]|\\.)*+'"""
 
 _FILLER = re.compile(rf"(?:[\s\ufeff]+|{COMMENT})*+")
 _ATOM = re.compile(rf"""{STRING}|[^\s\ufeff,:/"'\[\]{{}}]+""")
+_INTEGER = re.compile(r"-?[0-9]{1,20}")
 _WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -95,9 +96,11 @@ def _scan_key(text: str, start: int) -> tuple[str, int, int]:
 
 
 def _decode(atom: str, text: str, start: int) -> Any:
-    # The library is slow, so it is asked only about escapes and numbers.
+    # The library is slow, so it is asked only about escapes and unusual numbers.
     if atom in _WORDS:
         return _WORDS[atom]
+    if _INTEGER.fullmatch(atom):
+        return int(atom)
     if atom[0] in "\"'" and "\\" not in atom:
         return atom[1:-1]
     try:
