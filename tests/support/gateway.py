@@ -30,6 +30,7 @@ OFFLINE = (
     *("OPENCLAW_DISABLE_BONJOUR", "OPENCLAW_NO_AUTO_UPDATE", "OPENCLAW_OFFLINE"),
     *("OPENCLAW_NO_RESPAWN", "DO_NOT_TRACK"),
 )
+NPM_SETTINGS = ("NPM_CONFIG_", "NODE_EXTRA_CA_CERTS", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
 
 class NotInstalled(Exception):
@@ -219,9 +220,29 @@ class RealGateway:
         await self.stop()
         await self.start()
 
-    async def cli(self, *arguments):
+    async def install_plugin(self, name):
+        """Install the official "discord" or "feishu" plugin from npm, before `start()`.
+
+        Discord's does not load from `plugins.load.paths`: OpenClaw trusts only a copy that it installed.
+        """
+        manifest = json.loads((installation() / "plugins" / "package.json").read_bytes())
+        package = f"@openclaw/{name}"
+        npm = {
+            "npm_config_userconfig": str(Path.home() / ".npmrc"),
+            "npm_config_cache": str(Path.home() / ".npm"),
+            "npm_config_prefer_offline": "true",
+            **{key: value for key, value in os.environ.items() if key.upper().startswith(NPM_SETTINGS)},
+        }
+        spec = f"npm:{package}@{manifest['dependencies'][package]}"
+        result = await self.cli("plugins", "install", spec, "--pin", env=npm)
+        if result.returncode:
+            raise RuntimeError(f"Could not install {package}:\n{result.stdout}{result.stderr}")
+        self.config = json.loads(self.config_path.read_bytes())
+
+    async def cli(self, *arguments, env=None):
         """Run `openclaw ARGUMENTS` in this home and return the `CompletedProcess`."""
-        process = self._spawn(*arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8")
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        process = self._spawn(*arguments, env=env, **pipes)
         try:
             stdout, stderr = await asyncio.to_thread(process.communicate, timeout=PATIENCE)
         finally:
@@ -257,9 +278,9 @@ class RealGateway:
             return False
         return True
 
-    def _spawn(self, *arguments, **streams):
-        command = [*self.launcher, *arguments]
-        return psutil.Popen(command, env=self.env, cwd=self.home, stdin=subprocess.DEVNULL, **streams)
+    def _spawn(self, *arguments, env=None, **streams):
+        command, env = [*self.launcher, *arguments], self.env | (env or {})
+        return psutil.Popen(command, env=env, cwd=self.home, stdin=subprocess.DEVNULL, **streams)
 
 
 def end_with_children(process):
