@@ -1,0 +1,65 @@
+"""Each Feishu app knows a person by a different `open_id`. OpenClaw's keys and lists use the assistant's."""
+
+import logging
+import math
+import time
+from contextlib import aclosing
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from botcmds.chat import Request
+from botcmds.openclaw.credentials import assistant_bot
+from botcmds.platforms import Bot, PlatformError
+from botcmds.reply import Problem
+
+from . import sdk
+from .api import Api
+
+if TYPE_CHECKING:
+    from botcmds.app import App
+
+RETRY_SECONDS = 30
+log = logging.getLogger(__name__)
+
+
+class Identities:
+    def __init__(self, app: "App", account: str) -> None:
+        self._app, self._account = app, account
+        self._known: dict[tuple[Bot, str], tuple[str | None, float]] = {}
+
+    async def as_the_assistant_sees(self, request: Request, union_id: str | None) -> Request:
+        """Where that cannot be learnt the sender is marked as unlinked, never guessed."""
+        open_id = self._app.settings.feishu_links.get(request.sender.id)
+        if not open_id and union_id:
+            open_id = await self._look_up(union_id)
+        if not open_id:
+            return replace(request, sender=replace(request.sender, unlinked=True))
+        chat = request.chat if request.chat.is_group else replace(request.chat, id=open_id)
+        return replace(request, chat=chat, sender=replace(request.sender, id=open_id))
+
+    async def _look_up(self, union_id: str) -> str | None:
+        try:
+            assistant = assistant_bot(self._app.openclaw.view(), "feishu", self._account)
+        except Problem:
+            return None  # the core reports an unreadable config
+        if assistant is None:
+            return None
+        open_id, valid_until = self._known.get((assistant, union_id), (None, 0))
+        if time.monotonic() >= valid_until:
+            open_id = await _ask(assistant, union_id)
+            self._known[assistant, union_id] = (
+                open_id,
+                math.inf if open_id else time.monotonic() + RETRY_SECONDS,
+            )
+        return open_id
+
+
+async def _ask(assistant: Bot, union_id: str) -> str | None:
+    request = sdk.GetUserRequest.builder().user_id(union_id).user_id_type("union_id").build()
+    try:
+        async with aclosing(Api(assistant)) as api:
+            open_id: str | None = (await api.call(request)).get("user", {}).get("open_id")
+    except PlatformError as error:
+        log.warning("feishu: the assistant's app cannot look up a sender: %s", error)
+        return None
+    return open_id

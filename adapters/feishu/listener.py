@@ -1,0 +1,62 @@
+"""The listening half."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, cast
+
+from botcmds.commands.parser import is_ours
+from botcmds.i18n import choose_language, language, t
+from botcmds.platforms import Bot, PlatformError, Responder
+from botcmds.reply import Reply
+from botcmds.text import Text
+
+from . import events
+from .connection import receive_events
+from .identity import Identities
+from .outbox import FeishuOutbox
+
+if TYPE_CHECKING:
+    from botcmds.app import App
+
+
+async def listen(app: "App", bot: Bot, ready: Callable[[], None]) -> None:
+    # The core's outbox, because long work answers after this connection may have ended.
+    outbox = cast(FeishuOutbox, await app.post.outbox(bot))
+    identities = Identities(app, bot.account)
+    bot_id = (await outbox.api.bot_info()).get("open_id", "")
+
+    async def serve(incoming: events.Incoming) -> None:
+        request = await identities.as_the_assistant_sees(incoming.request, incoming.union_id)
+        responder = outbox.responder(request.chat, incoming.message_id)
+        if incoming.quoted_id:
+            with language(choose_language(None, request.text, app.settings.language)):
+                try:
+                    request = replace(request, quoted=await outbox.read(incoming.quoted_id))
+                except PlatformError as error:
+                    note = t("I could not read the quoted message. {reason}", reason=error)
+                    responder = _WithNote(responder, note)
+        await app.serve(request, responder)
+
+    def on_event(event: dict[str, Any]) -> object:
+        incoming = events.parse(event, bot.account, bot_id)
+        if incoming and (incoming.request.addressed or is_ours(incoming.request.text)):
+            app.spawn(serve(incoming))
+        return {}  # to a press: leave the card as it is
+
+    await receive_events(outbox.api, on_event, ready)
+
+
+@dataclass
+class _WithNote:
+    """Adds a line to the first answer."""
+
+    responder: Responder
+    note: Text | None
+
+    async def send(self, reply: Reply) -> str:
+        if self.note:
+            reply, self.note = replace(reply, lines=[*reply.lines, self.note]), None
+        return await self.responder.send(reply)
+
+    async def edit(self, message: str, reply: Reply) -> None:
+        await self.responder.edit(message, reply)
