@@ -1,0 +1,131 @@
+"""discord.py's HTTP client, with a root and a proxy for each bot, and errors that are safe to show."""
+
+import asyncio
+import io
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import aiohttp_socks
+import discord
+from discord.http import HTTPClient, Route
+from yarl import URL
+
+from botcmds.platforms import Bot, CannotListen, PlatformError
+from botcmds.text import excerpt
+
+from .render import Message
+
+TIMEOUT = 60
+LONGEST_RATE_LIMIT = 30
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+PROXY_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
+BAD_TOKEN = "Discord rejects the bot token"
+
+
+class Refused(PlatformError):
+    """Discord answered, and said no."""
+
+    def __init__(self, error: discord.HTTPException) -> None:
+        super().__init__(f"Discord answered {error.status}: {excerpt(error.text, 200)}")
+        self.status = error.status
+        self.code = error.code
+
+
+@contextmanager
+def platform_errors() -> Iterator[None]:
+    """The libraries' own messages may quote a URL, and with it a token or a proxy's password."""
+    try:
+        yield
+    except discord.LoginFailure:
+        raise CannotListen(BAD_TOKEN) from None
+    except discord.HTTPException as error:
+        raise Refused(error) from None
+    except discord.RateLimited as error:
+        raise PlatformError(f"Discord asks to wait {error.retry_after:.0f} s") from None
+    except TimeoutError:
+        raise PlatformError("Discord did not answer in time") from None
+    except (aiohttp.ClientProxyConnectionError, aiohttp.ClientHttpProxyError, *PROXY_ERRORS) as error:
+        raise PlatformError(f"the proxy did not connect to Discord ({type(error).__name__})") from None
+    except (aiohttp.ClientError, OSError) as error:
+        raise PlatformError(f"cannot reach Discord ({type(error).__name__})") from None
+
+
+class Rest(HTTPClient):
+    """discord.py keeps one root for the whole process, which cannot serve several accounts."""
+
+    def __init__(self, bot: Bot) -> None:
+        super().__init__(asyncio.get_running_loop(), max_ratelimit_timeout=LONGEST_RATE_LIMIT)
+        self._root = bot.api_root.rstrip("/") or Route.BASE
+        self._chosen_proxy = bot.proxy
+
+    async def static_login(self, token: str) -> Any:
+        token = token.strip().removeprefix("Bot ")
+        if not (token.isascii() and token.isprintable()):
+            raise CannotListen("the Discord bot token holds a character that no token has")
+        proxy = proxy_for(self._root, self._chosen_proxy)
+        if proxy and proxy.scheme.startswith("socks"):
+            self.connector = aiohttp_socks.ProxyConnector.from_url(str(proxy), rdns=True)
+        else:
+            self.connector = aiohttp.TCPConnector()
+            self.proxy = str(proxy) if proxy else None
+        return await super().static_login(token)
+
+    async def request(self, route: Route, **options: Any) -> Any:
+        route.url = self._root + route.url.removeprefix(Route.BASE)
+        async with asyncio.timeout(TIMEOUT):
+            return await super().request(route, **options)
+
+
+def proxy_for(root: str, chosen: str) -> URL | None:
+    """The bot's own setting, or else the environment's or the system's."""
+    target = URL(root)
+    if not chosen and target.host not in LOOPBACK and not proxy_bypass(target.host or ""):
+        proxies = getproxies()
+        chosen = proxies.get(target.scheme) or proxies.get("all", "")
+    if not chosen:
+        return None
+    try:
+        proxy = URL(chosen if "://" in chosen else f"http://{chosen}")
+    except ValueError:
+        proxy = URL()
+    if proxy.host and proxy.scheme in ("http", "https"):
+        return proxy
+    if proxy.host and proxy.port and proxy.scheme in ("socks", "socks5", "socks5h"):
+        return proxy.with_scheme("socks5")
+    raise CannotListen("the proxy for Discord must look like http://host:port or socks5://host:port")
+
+
+async def call(http: HTTPClient, route: Route, **options: Any) -> Any:
+    with platform_errors():
+        return await http.request(route, **options)
+
+
+async def submit(
+    http: HTTPClient, route: Route, message: Message, *, callback: int | None = None, **fields: object
+) -> Any:
+    """Send a message with its files, as it is or inside an interaction's callback of the given type."""
+    body = message.body | fields
+    if message.files:
+        body["attachments"] = [{"id": str(n), "filename": file.name} for n, file in enumerate(message.files)]
+    options: dict[str, Any] = {}
+    if callback:
+        body = {"type": callback, "data": body}
+        options["params"] = {"with_response": "true"}
+    if not message.files:
+        return await call(http, route, json=body, **options)
+    files = [discord.File(io.BytesIO(file.content), file.name) for file in message.files]
+    form: list[dict[str, Any]] = [{"name": "payload_json", "value": json.dumps(body)}]
+    for n, (file, upload) in enumerate(zip(message.files, files, strict=True)):
+        form.append(
+            {
+                "name": f"files[{n}]",
+                "value": upload.fp,
+                "filename": file.name,
+                "content_type": file.media_type,
+            }
+        )
+    return await call(http, route, files=files, form=form, **options)
