@@ -1,0 +1,1 @@
+"""Everything that botcmds knows about OpenClaw."""

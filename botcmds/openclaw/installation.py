@@ -1,0 +1,149 @@
+"""Following the OpenClaw on this machine as its files change."""
+
+import asyncio
+import json
+import shutil
+import sqlite3
+from collections.abc import Mapping
+from datetime import UTC, tzinfo
+from functools import cached_property
+from pathlib import Path
+
+from botcmds.database import Facts
+from botcmds.i18n import t
+from botcmds.openclaw.config import Config, dig, load_config
+from botcmds.openclaw.database import Signature, read_only, signature, wal_of
+from botcmds.openclaw.locations import locate
+from botcmds.openclaw.releases import Version, parse_version
+from botcmds.openclaw.store import JsonStore, SqliteStore
+from botcmds.openclaw.view import View
+from botcmds.reply import Problem
+from botcmds.settings import Settings, find_zone
+
+
+class Installation:
+    def __init__(self, env: Mapping[str, str], settings: Settings, facts: Facts) -> None:
+        self.env = env
+        self.locations = locate(env)
+        self._settings = settings
+        self._facts = facts
+        self._stores: dict[Path, tuple[JsonStore, SqliteStore]] = {}
+        self._config: Config | None = None
+        self._state_version: tuple[tuple[Signature, Signature] | None, Version | None] = (None, None)
+        self.last_good: View | None = None
+        """The latest view, kept to tell who is the owner while the config is broken."""
+
+    def view(self) -> View:
+        """Raises Problem if the config cannot be read."""
+        if not self._is_current():
+            self._config = self._load()
+        return self._view_of_loaded()
+
+    async def fresh_view(self) -> View:
+        """The same, with the slow JSON5 parser kept off the event loop."""
+        if not self._is_current():
+            self._config = await asyncio.to_thread(self._load)
+        return self._view_of_loaded()
+
+    def report(self, version: str | None, zone: str | None) -> None:
+        """Note what the running gateway says of itself."""
+        told = {"gateway_zone": zone if zone and find_zone(zone) else None}
+        if parse_version(version):
+            told["gateway_version"] = f"{version} {self._written_versions()}"
+        self._facts.update({name: value for name, value in told.items() if value})
+
+    def _is_current(self) -> bool:
+        return self._config is not None and self._config.is_current()
+
+    def _load(self) -> Config:
+        self._config = None
+        self.locations = locate(self.env)
+        config = load_config(self.locations, self.env)
+        if not config.sources and (self.env.get("OPENCLAW_CONFIG_PATH") or not self.locations.state.is_dir()):
+            raise Problem(
+                t("I cannot find OpenClaw on this machine."),
+                t("Point `OPENCLAW_STATE_DIR` at its state folder, or `OPENCLAW_CONFIG_PATH` at its config."),
+                private=t("I looked for `{path}`.", path=self.locations.config),
+                finding="openclaw-missing",
+            )
+        return config
+
+    def _view_of_loaded(self) -> View:
+        config = self._config
+        assert config is not None
+        version, zone = self._version(), self._zone(config)
+        view = self.last_good
+        found = (*version, *zone)
+        if (
+            not view
+            or view.config is not config
+            or found != (view.version, view.version_source, view.zone, view.zone_source)
+        ):
+            named = self._settings.user_timezone or dig(config.data, "agents", "defaults", "userTimezone")
+            user_zone = (find_zone(named) if isinstance(named, str) and named else None) or zone[0]
+            view = self.last_good = View(self.locations, config, *version, *zone, user_zone, self._stores)
+        return view
+
+    def _version(self) -> tuple[Version | None, str]:
+        if chosen := parse_version(self._settings.openclaw_version):
+            return chosen, "setting"
+        written = self._written_versions()
+        reported, _, beside = self._facts.get("gateway_version").partition(" ")
+        # A report holds until the files say that another release has run since.
+        if reported and beside == str(written):
+            return parse_version(reported), "gateway"
+        in_state, in_config = written
+        if in_state:
+            return in_state, "state"
+        if in_config:
+            return in_config, "config"
+        return self._package_version, "package" if self._package_version else ""
+
+    def _written_versions(self) -> tuple[Version | None, Version | None]:
+        path = self.locations.state_database
+        now = (signature(path), signature(wal_of(path)))
+        if now != self._state_version[0]:
+            try:
+                with read_only(path) as connection:
+                    row = connection.execute(
+                        "select app_version from schema_meta where meta_key = 'primary'"
+                    ).fetchone()
+                self._state_version = (now, parse_version(row))
+            except sqlite3.Error as error:
+                if "locked" not in str(error):
+                    self._state_version = (now, None)
+        config = self._config.data if self._config else {}
+        return self._state_version[1], parse_version(dig(config, "meta", "lastTouchedVersion"))
+
+    @cached_property
+    def _package_version(self) -> Version | None:
+        if not (command := shutil.which("openclaw", path=self.env.get("PATH", ""))):
+            return None
+        # npm links the command into its package, or on Windows puts a shim beside node_modules.
+        for folder in (Path(command).resolve().parent, Path(command).parent / "node_modules" / "openclaw"):
+            try:
+                return parse_version(dig(json.loads((folder / "package.json").read_bytes()), "version"))
+            except (OSError, ValueError):
+                continue
+        return None
+
+    def _zone(self, config: Config) -> tuple[tzinfo, str]:
+        sources = {
+            "setting": self._settings.timezone,
+            "gateway": self._facts.get("gateway_zone"),
+            "config": config.own_env.get("TZ"),
+            "host": self.env.get("TZ"),
+        }
+        for source, name in sources.items():
+            if name and (zone := find_zone(name)):
+                return zone, source
+        return self._host_zone, "host"
+
+    @cached_property
+    def _host_zone(self) -> tzinfo:
+        from tzlocal import get_localzone
+
+        try:
+            return get_localzone()
+        except (LookupError, ValueError):
+            return UTC

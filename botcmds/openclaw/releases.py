@@ -1,0 +1,133 @@
+"""What differs between OpenClaw's releases, as one table."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+Version = tuple[int, int, int]
+
+OLDEST: Version = (2026, 1, 29)
+NEWEST: Version = (2026, 9, 6)
+
+_QUEUE_MODES = ("steer", "followup", "collect", "interrupt")
+_BACKLOG = {"steer+backlog": "steer-backlog"}
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a release behaves. The defaults are the oldest release's."""
+
+    since: Version = OLDEST
+
+    default_mode: str = "daily"
+    modes: tuple[str, ...] = ("daily", "idle")
+    direct_keys: tuple[str, ...] = ("dm",)
+    """Spellings of the DM block in `resetByType`, the winning one first."""
+    legacy_idle: bool = True
+    """Whether `session.idleMinutes` is read."""
+    bare_idle_minutes: int = 60
+    """For idle mode without a number. 0 never expires."""
+    repairs_config: bool = False
+
+    split_clocks: bool = False
+    """Daily counts from the start and idle from the last message, not both from the last update."""
+    ignores_future: bool = False
+    zero_forces_reset: bool = False
+    gap_day_defect: bool = True
+    skipped_in: frozenset[str] = frozenset({"shared-dm"})
+    """Chats whose next message refreshes the entry before the check, and so cancels a due reset."""
+    skip_race: bool = True
+    """The same can happen in any chat, by a race."""
+    cli_sessions_exempt: bool = False
+    locked_sessions_exempt: bool = False
+
+    queue_mode: str = "collect"
+    queue_modes: tuple[str, ...] = (*_QUEUE_MODES, "steer-backlog", "steer+backlog", "queue")
+    queue_aliases: Mapping[str, str] = field(default_factory=lambda: {**_BACKLOG, "queue": "steer"})
+    queue_debounce_ms: int = 1000
+    queue_debounce_key: bool = True
+    """Whether `messages.queue.debounceMs` is accepted."""
+
+    sqlite_store: bool = False
+    strict_routing: bool = False
+    """`mainKey`, `groupScope` and wildcard peers count, and an unknown agent is an error."""
+    confined_includes: bool = False
+
+    memory_in_groups: bool = True
+    memory_file_cap: int = 20_000
+    memory_total_cap: int | None = None
+    memory_head: float = 0.7
+    memory_tail: float = 0.2
+
+
+def _skipped(*kinds: str) -> dict[str, Any]:
+    return {"skipped_in": frozenset({"shared-dm", *kinds})}
+
+
+_CHANGES: dict[Version, dict[str, Any]] = {
+    (2026, 2, 9): {"direct_keys": ("direct", "dm")},
+    (2026, 2, 17): {**_skipped("discord"), "confined_includes": True},
+    (2026, 3, 2): {"skip_race": False},
+    (2026, 3, 7): _skipped("discord", "telegram-dm"),
+    (2026, 3, 13): {"memory_total_cap": 150_000},
+    (2026, 3, 22): {"bare_idle_minutes": 0},
+    (2026, 3, 24): _skipped("discord", "telegram-dm", "telegram-topic"),
+    (2026, 4, 21): {
+        "memory_file_cap": 12_000,
+        "memory_total_cap": 60_000,
+        "memory_head": 0.75,
+        "memory_tail": 0.25,
+    },
+    (2026, 4, 22): {"skipped_in": frozenset(), "cli_sessions_exempt": True},
+    (2026, 4, 25): {"split_clocks": True},
+    (2026, 4, 27): {"ignores_future": True},
+    (2026, 4, 29): {
+        "queue_mode": "steer",
+        "queue_debounce_ms": 500,
+        "queue_aliases": _BACKLOG,
+        "memory_file_cap": 20_000,
+    },
+    (2026, 5, 18): {
+        "queue_modes": _QUEUE_MODES,
+        "queue_aliases": {"steer-backlog": "followup", "steer+backlog": "followup", "queue": "steer"},
+    },
+    (2026, 8, 1): {
+        "default_mode": "none",
+        "modes": ("daily", "idle", "none"),
+        "direct_keys": ("direct",),
+        "legacy_idle": False,
+        "repairs_config": True,
+        "zero_forces_reset": True,
+        "locked_sessions_exempt": True,
+        "queue_debounce_key": False,
+        "sqlite_store": True,
+        "strict_routing": True,
+        "memory_in_groups": False,
+    },
+    (2026, 9, 4): {"gap_day_defect": False},
+}
+
+
+def _eras() -> tuple[Rules, ...]:
+    eras = [Rules()]
+    for since, changes in _CHANGES.items():
+        eras.append(replace(eras[-1], since=since, **changes))
+    return tuple(eras)
+
+
+ERAS = _eras()
+
+
+def rules_for(version: Version) -> Rules:
+    return next((rules for rules in reversed(ERAS) if rules.since <= version), ERAS[0])
+
+
+def parse_version(text: object) -> Version | None:
+    """Read `2026.9.6`, also as `openclaw --version` prints it. A suffix marks a re-release."""
+    match = re.search(r"(?<![\d.])(20\d\d)\.(\d{1,2})\.(\d{1,3})(?!\d)", str(text))
+    return (int(match[1]), int(match[2]), int(match[3])) if match else None
+
+
+def version_text(version: Version) -> str:
+    return ".".join(map(str, version))

@@ -1,0 +1,139 @@
+"""OpenClaw as it is at one moment: its config, release, time zone and stores."""
+
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from botcmds.i18n import current_language, t
+from botcmds.openclaw.accounts import DEFAULT_AGENT, default_agent, roster
+from botcmds.openclaw.config import Config, dig, outside_includes, section
+from botcmds.openclaw.locations import Locations
+from botcmds.openclaw.releases import ERAS, Rules, Version, parse_version, rules_for
+from botcmds.openclaw.store import JsonStore, SqliteStore, Store, sqlite_path_for
+from botcmds.openclaw.validation import Finding, repair, validate
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A config as one release takes it."""
+
+    rules: Rules
+    data: dict[str, Any] = field(repr=False)
+    """After that release's start-up repair."""
+    findings: list[Finding]
+
+    @property
+    def session(self) -> dict[str, Any]:
+        return section(self.data, "session")
+
+    @property
+    def is_usable(self) -> bool:
+        return not any(finding.fatal for finding in self.findings)
+
+
+@dataclass(frozen=True)
+class View:
+    locations: Locations
+    config: Config
+    version: Version | None
+    version_source: str
+    """`setting`, `gateway`, `state`, `config` or `package`; empty if unknown."""
+    zone: tzinfo
+    zone_source: str
+    """`setting`, `gateway`, `config` or `host`."""
+    user_zone: tzinfo
+    _stores: dict[Path, tuple[JsonStore, SqliteStore]] = field(repr=False, compare=False)
+    _checked: dict[tuple[Version, str], Checked] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return self.config.data
+
+    @property
+    def possible_rules(self) -> tuple[Rules, ...]:
+        """One release's rules or, if it is unknown, those of each that could have written the store."""
+        if self.version:
+            return (rules_for(self.version),)
+        as_json, as_sqlite = self._both_stores(default_agent(self.data, strict=False) or DEFAULT_AGENT)
+        if as_sqlite.holds_sessions():
+            return tuple(rules for rules in ERAS if rules.sqlite_store)
+        return tuple(rules for rules in ERAS if not rules.sqlite_store) if as_json.path.exists() else ERAS
+
+    @property
+    def rules(self) -> Rules:
+        return self.possible_rules[-1]
+
+    def checked(self, rules: Rules | None = None) -> Checked:
+        rules = rules or self.rules
+        key = (rules.since, current_language())
+        if key not in self._checked:
+            data, repairs = repair(rules, self.data, can_repair=self._can_repair)
+            findings = [*repairs, *validate(rules, data)]
+            if rules.confined_includes and outside_includes(self.config, self.locations):
+                text = t(
+                    "An `$include` names a file outside the config's folder, which this release refuses."
+                )
+                fix = t("Move the file into that folder, or list its folder in `OPENCLAW_INCLUDE_ROOTS`.")
+                findings.append(Finding("include-outside", text, fix, rejected=True, fatal=True))
+            self._checked[key] = Checked(rules, data, list(dict.fromkeys(findings)))
+        return self._checked[key]
+
+    @cached_property
+    def _can_repair(self) -> bool:
+        writer = parse_version(dig(self.data, "meta", "lastTouchedVersion"))
+        is_from_newer = bool(writer and self.version and writer > self.version)
+        return (
+            len(self.config.sources) <= 1
+            and self.config.env.get("OPENCLAW_NIX_MODE") != "1"
+            and not is_from_newer
+        )
+
+    def agents(self) -> list[str]:
+        """Those in the config, and any other that has left a folder in the state."""
+        folders = [path.name for path in (self.locations.state / "agents").glob("*") if path.is_dir()]
+        return list(dict.fromkeys([*(roster(self.data) or [DEFAULT_AGENT]), *sorted(folders)]))
+
+    def store(self, agent: str) -> Store:
+        """The store that this release uses or, while only the other kind exists, that one."""
+        as_json, as_sqlite = self._both_stores(agent)
+        has_json = as_json.path != as_sqlite.path and as_json.path.exists()
+        if has_json and not self.rules.sqlite_store:
+            return as_json
+        if as_sqlite.holds_sessions():
+            return as_sqlite
+        return as_sqlite if self.rules.sqlite_store and not has_json else as_json
+
+    def _both_stores(self, agent: str) -> tuple[JsonStore, SqliteStore]:
+        if custom := dig(self.data, "session", "store"):
+            path = self.locations.expand(str(custom).replace("{agentId}", agent))
+        else:
+            path = self.locations.state / "agents" / agent / "sessions" / "sessions.json"
+        if path not in self._stores:
+            self._stores[path] = JsonStore(path), SqliteStore(sqlite_path_for(path))
+        return self._stores[path]
+
+    def agent_setting(self, agent: str, *path: str) -> Any:
+        """An agent's own value, else the one in `agents.defaults`."""
+        own = dig(roster(self.data).get(agent), *path)
+        return dig(self.data, "agents", "defaults", *path) if own is None else own
+
+    def workspace(self, agent: str) -> Path:
+        locations, env, is_strict = self.locations, self.config.env, self.rules.strict_routing
+        if own := dig(roster(self.data).get(agent), "workspace"):
+            return locations.expand(str(own))
+        shared = dig(self.data, "agents", "defaults", "workspace")
+        if agent != default_agent(self.data, strict=is_strict):
+            nested = shared and is_strict
+            return locations.expand(str(shared)) / agent if nested else locations.state / f"workspace-{agent}"
+        if chosen := shared or (is_strict and env.get("OPENCLAW_WORKSPACE_DIR")):
+            return locations.expand(str(chosen))
+        if is_strict and env.get("OPENCLAW_STATE_DIR"):
+            return locations.state / "workspace"
+        # Older releases look in the home folder even when the state folder was moved. If nothing
+        # is there, botcmds has another home than the gateway, and the state folder is the better clue.
+        profile = env.get("OPENCLAW_PROFILE", "default")
+        name = "workspace" if profile.lower() == "default" else f"workspace-{profile}"
+        at_home = locations.home / ".openclaw" / name
+        return at_home if at_home.is_dir() else locations.state / name
