@@ -47,6 +47,11 @@ class Chat:
     address: str = ""
     """Whatever else the adapter needs to send here later. The core only stores it."""
 
+    @property
+    def type(self) -> ChatType:
+        """As the platform sees it. OpenClaw may count a thread as its group."""
+        return ChatType.THREAD if self.thread else ChatType.GROUP if self.is_group else ChatType.DIRECT
+
     def dumps(self) -> str:
         return json.dumps(asdict(self))
 

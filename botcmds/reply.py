@@ -89,11 +89,11 @@ class Problem(Exception):
         self.lines = lines
         self.private = private
         """Host paths and the like: only for the owner, away from groups."""
-        self.finding = finding
+        self.findings = [finding] if finding else []
         super().__init__(str(join(" ", [*lines, private or ""])))
 
     def reply(self, *, trusted: bool) -> Reply:
         headline, *rest = self.lines
         private = [self.private] if trusted and self.private else []
-        data: dict[str, object] = {"findings": [self.finding]} if self.finding else {}
+        data: dict[str, object] = {"findings": self.findings} if self.findings else {}
         return Reply([plain("⚠️ ") + headline, *private, *rest], ok=False, data=data, personal=True)

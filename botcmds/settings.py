@@ -8,6 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from botcmds.i18n import language_of, t
+from botcmds.openclaw.releases import parse_version
 from botcmds.platforms import Bot
 from botcmds.reply import Problem
 from botcmds.spelling import nearest
@@ -48,7 +49,9 @@ class Settings:
 
 
 _DEFAULTS = {
-    name: value for name, value in vars(Settings(Path())).items() if name not in ("home", "companions", "feishu_links")
+    name: value
+    for name, value in vars(Settings(Path())).items()
+    if name not in ("home", "companions", "feishu_links")
 }
 
 
@@ -110,12 +113,16 @@ def _checked(label: str, name: str, value: Any) -> Any:
         low, high = RANGES[name]
         if type(value) is int and low <= value <= high:
             return value
-        raise Problem(t("`{key}` must be a whole number from {low} to {high}.", key=label, low=low, high=high))
+        raise Problem(
+            t("`{key}` must be a whole number from {low} to {high}.", key=label, low=low, high=high)
+        )
     value = _text(label, value)
     if name == "language":
         if chosen := language_of(value):
             return chosen
         raise Problem(t("`{key}` must be `en` or `zh`.", key=label))
+    if name == "openclaw_version" and value and parse_version(value) is None:
+        raise Problem(t("`{key}` must name a release, such as `2026.9.6`.", key=label))
     if name.endswith("timezone") and value and find_zone(value) is None:
         raise Problem(t("`{key}` must name a time zone, such as `Asia/Shanghai` or `UTC`.", key=label))
     return value

@@ -1,0 +1,43 @@
+"""The `botcmds` command. Each subcommand is imported only when it is run."""
+
+import io
+import sys
+from importlib import import_module
+
+import click
+
+_SUBCOMMANDS = {
+    "run": "run",
+    "install": "install",
+    "uninstall": "install",
+    "say": "say",
+    "demo": "demo",
+    "doctor": "doctor",
+    "log": "log",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_SUBCOMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _SUBCOMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"botcmds.cli.{_SUBCOMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="botcmds")
+def botcmds() -> None:
+    """Chat commands that explain, and fix, why an OpenClaw assistant forgot you."""
+
+
+def main() -> None:
+    # Replies hold Chinese and emoji, which a Windows pipe or the C locale would refuse.
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    # Windows would otherwise expand `*`, `~` and `%NAME%` in the user's text.
+    botcmds(windows_expand_args=False)

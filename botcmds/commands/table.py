@@ -121,7 +121,9 @@ COMMANDS = (
         "policy_edit:queue",
         later("Choose what happens to messages sent during a reply"),
         (
-            Argument("mode", later("The queue mode"), required=True, choices=("steer", "collect", "followup")),
+            Argument(
+                "mode", later("The queue mode"), required=True, choices=("steer", "collect", "followup")
+            ),
             Argument("wait", later("How long to wait for more, such as 500ms")),
         ),
         personal=True,
@@ -134,7 +136,11 @@ COMMANDS = (
         personal=True,
     ),
     Command(
-        "session log", Role.MEMBER, "history:log", later("This chat's recent changes and resets"), personal=True
+        "session log",
+        Role.MEMBER,
+        "history:log",
+        later("This chat's recent changes and resets"),
+        personal=True,
     ),
     Command(
         "session confirm",

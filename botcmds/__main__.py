@@ -1,0 +1,3 @@
+from botcmds.cli import main
+
+main()

@@ -1,0 +1,52 @@
+"""Noticing which conversations have changed, by watching OpenClaw's stores."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from botcmds.openclaw.store import Store
+from botcmds.openclaw.view import View
+from botcmds.reply import Problem
+
+_SHARE_OF_A_CORE = 0.005
+_LONGEST_PAUSE_SECONDS = 20
+
+
+@dataclass
+class _Seen:
+    signature: object = None
+    stamps: dict[str, int] = field(default_factory=dict)
+    next_look: float = 0
+
+
+class Activity:
+    """Looks only at a store that changed, and the larger it is the less often."""
+
+    def __init__(self) -> None:
+        self._seen: dict[Path, _Seen] = {}
+
+    async def changes(self, view: View) -> list[tuple[Store, str, int]]:
+        """Each key whose stamp is new since the last call, so at first all. Skips an unreadable store."""
+        changed = []
+        for store in {store.path: store for store in _stores(view)}.values():
+            seen = self._seen.setdefault(store.path, _Seen())
+            started, signature = time.monotonic(), store.signature()
+            if signature == seen.signature or started < seen.next_look:
+                continue
+            try:
+                stamps = await asyncio.to_thread(store.stamps)
+            except Problem:
+                continue
+            changed += [(store, key, stamp) for key, stamp in stamps.items() if seen.stamps.get(key) != stamp]
+            pause = min((time.monotonic() - started) / _SHARE_OF_A_CORE, _LONGEST_PAUSE_SECONDS)
+            self._seen[store.path] = _Seen(signature, stamps, started + pause)
+        return changed
+
+
+def _stores(view: View) -> Iterator[Store]:
+    for agent in view.agents():
+        with suppress(Problem):
+            yield view.store(agent)

@@ -1,0 +1,33 @@
+"""`botcmds install` and `botcmds uninstall`."""
+
+import sys
+from collections.abc import Callable
+
+import click
+
+from botcmds.app import App
+from botcmds.cli.shell import language_option, show, with_app
+from botcmds.reply import Reply
+
+
+def _do(action: Callable[[App], Reply], lang: str | None) -> None:
+    async def act(app: App) -> Reply:
+        return action(app)
+
+    reply = with_app(act, lang)
+    show(reply)
+    sys.exit(0 if reply.ok else 1)
+
+
+@click.command()
+@language_option
+def install(lang: str | None) -> None:
+    """Add the bridge to OpenClaw, so that the commands work in the assistant's own chats."""
+    _do(lambda app: app.bridge.install(app), lang)
+
+
+@click.command()
+@language_option
+def uninstall(lang: str | None) -> None:
+    """Undo what install did."""
+    _do(lambda app: app.bridge.uninstall(app), lang)

@@ -1,0 +1,31 @@
+"""`botcmds log`."""
+
+import json
+from datetime import datetime
+
+import click
+
+from botcmds.app import App
+from botcmds.cli.shell import printable, with_app
+
+
+@click.command()
+@click.option("-n", "--limit", type=click.IntRange(1, 1_000_000), default=50, show_default=True)
+@click.option("--chat", metavar="ID", help="Only this chat.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+def log(limit: int, chat: str | None, as_json: bool) -> None:
+    """Print the latest events, oldest first."""
+
+    async def read(app: App) -> None:
+        sql = "select * from events where ? is null or chat = ? order by id desc limit ?"
+        for event in reversed(app.db.rows(sql, chat, chat, limit)):
+            if as_json:
+                click.echo(json.dumps(dict(event)))
+                continue
+            when = datetime.fromtimestamp(event["at"] // 1000).astimezone().isoformat(sep=" ")
+            where = ":".join(filter(None, (event["channel"], event["chat"], event["thread"])))
+            what = f"reset: {event['command']}" if event["kind"] == "reset" else f"/{event['command'] or '?'}"
+            fields = (when, where, event["user"], event["way"], what, event["detail"], event["outcome"])
+            click.echo(printable("  ".join(filter(None, fields))))
+
+    with_app(read)

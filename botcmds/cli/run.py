@@ -1,0 +1,38 @@
+"""`botcmds run`."""
+
+import asyncio
+import logging
+import signal
+from contextlib import suppress
+
+import click
+
+from botcmds import service
+from botcmds.app import App
+from botcmds.cli.shell import with_app
+from botcmds.redaction import RedactingFormatter
+from botcmds.reply import Problem
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+def run() -> None:
+    """Serve the companion bots, the bridge and the deadline watcher."""
+    with_app(_serve, busy_seconds=1)
+
+
+async def _serve(app: App) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(RedactingFormatter(app))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("botcmds").setLevel(logging.INFO)
+    with suppress(Problem):
+        if not app.settings.companions and not app.bridge.is_installed(app):
+            log.warning("No chat can reach botcmds yet: run `botcmds install`, or set up a companion bot.")
+    serving, loop = asyncio.create_task(service.run(app)), asyncio.get_running_loop()
+    # The loop's own signal handlers do not exist on Windows.
+    for name in {"SIGINT", "SIGTERM", "SIGBREAK"} & set(dir(signal)):
+        signal.signal(getattr(signal, name), lambda *_: loop.call_soon_threadsafe(serving.cancel))
+    with suppress(asyncio.CancelledError):
+        await serving

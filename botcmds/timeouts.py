@@ -1,0 +1,65 @@
+"""A group's own idle timeout, which OpenClaw has no setting for."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from botcmds.chat import Chat
+from botcmds.database import Database
+from botcmds.durations import MINUTE
+from botcmds.events import place
+from botcmds.i18n import t
+from botcmds.text import Text
+
+if TYPE_CHECKING:
+    from botcmds.app import App
+
+_GATEWAY_PATIENCE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Timeout:
+    minutes: int
+    set_by: str
+    set_at: int
+    thread: str
+    """Empty for the group's, which also covers its threads."""
+
+    def deadline(self, last_message_at: int) -> int:
+        """A conversation that was already that quiet when this was set gets the full time from then."""
+        span = self.minutes * MINUTE
+        return (last_message_at if last_message_at + span > self.set_at else self.set_at) + span
+
+
+def find_timeout(db: Database, chat: Chat) -> Timeout | None:
+    row = db.row(
+        "select minutes, set_by, set_at, thread from timeouts"
+        " where channel = ? and chat = ? and thread in ('', ?, ?) and minutes is not null"
+        " order by thread desc",
+        chat.channel,
+        chat.id,
+        chat.thread,
+        chat.thread_alias,
+    )
+    return Timeout(*row) if row else None
+
+
+def set_timeout(db: Database, chat: Chat, minutes: int | None, by: str, now: int) -> None:
+    """None removes it. That too is a new row, so that the watcher sees every change by its id."""
+    with db.transaction():
+        db.insert("timeouts", {**place(chat), "minutes": minutes, "set_by": by, "set_at": now}, replace=True)
+
+
+async def why_not_enforced(app: "App") -> Text | None:
+    from botcmds.running import is_running
+
+    if not app.is_serving and not is_running(app.settings.home):
+        return t("`botcmds run` is not running")
+    from botcmds.openclaw.gateway import GatewayDown, GatewayRefused
+
+    try:
+        await app.gateway.version(timeout=_GATEWAY_PATIENCE_SECONDS)
+    except GatewayDown:
+        return t("the gateway is unreachable")
+    except GatewayRefused:
+        return t("the gateway refuses botcmds' credentials")
+    return None
