@@ -1,0 +1,98 @@
+"""The sending half."""
+
+from functools import partial
+from typing import Any
+
+from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters
+from telegram.constants import ParseMode
+
+from botcmds.chat import Chat, Request, Sender, Way
+from botcmds.i18n import t
+from botcmds.platforms import Bot, Check, PlatformError, Responder
+from botcmds.reply import Reply
+
+from .api import Api
+from .render import Message, render
+from .updates import thread_fields
+
+_NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+
+
+class TelegramOutbox:
+    def __init__(self, bot: Bot) -> None:
+        self.api = Api(bot)
+
+    def responder(self, chat: Chat, reply_to: str | None = None) -> Responder:
+        return _Responder(self.api, chat, reply_to)
+
+    async def is_admin(self, chat: Chat, sender: Sender) -> bool:
+        # Unlike getChatMember, this works for a bot that is no admin itself.
+        admins = await self.api.call(partial(self.api.bot.get_chat_administrators, chat.id))
+        return any(str(admin.user.id) == sender.id for admin in admins)
+
+    async def complete(self, request: Request) -> Request:
+        return request
+
+    async def check(self) -> list[Check]:
+        try:
+            me = await self.api.call(self.api.bot.get_me, attempts=1)
+        except PlatformError as error:
+            fix = t("Check the token with @BotFather and, behind a firewall, set `proxy`.")
+            return [Check(False, t("Telegram: {reason}", reason=error), fix)]
+        checks = [Check(True, t("Telegram accepts the token of `@{name}`.", name=me.username))]
+        if me.can_join_groups is False:
+            text = t("`@{name}` cannot be added to groups.", name=me.username)
+            checks.append(Check(False, text, t("Send `/setjoingroups` to @BotFather.")))
+        return checks
+
+    async def close(self) -> None:
+        await self.api.close()
+
+
+class _Responder:
+    def __init__(self, api: Api, chat: Chat, reply_to: str | None) -> None:
+        self._api, self._chat = api, chat
+        self._place: dict[str, Any] = {"chat_id": chat.id, **thread_fields(chat)}
+        # A button's press has an id too, but one far too long for a message's.
+        is_message = reply_to and reply_to.isdecimal() and int(reply_to) < 2**31
+        if chat.is_group and reply_to and is_message:
+            self._place["reply_parameters"] = ReplyParameters(int(reply_to), allow_sending_without_reply=True)
+
+    async def send(self, reply: Reply) -> str:
+        bot = self._api.bot
+        sent = [
+            await self._api.call(partial(bot.send_message, **self._place, **_fields(message)))
+            for message in self._render(reply)
+        ]
+        for file in reply.files:
+            await self._api.call(
+                partial(bot.send_document, **self._place, document=file.content, filename=file.name)
+            )
+        return str(sent[0].message_id)
+
+    async def edit(self, message: str, reply: Reply) -> None:
+        fields = _fields(self._render(reply)[0])
+        try:
+            await self._api.call(
+                partial(
+                    self._api.bot.edit_message_text, chat_id=self._chat.id, message_id=int(message), **fields
+                )
+            )
+        except PlatformError as error:
+            if "not modified" not in str(error):
+                raise
+
+    def _render(self, reply: Reply) -> list[Message]:
+        return render(reply, for_assistant=self._chat.way is not Way.COMPANION)
+
+
+def _fields(message: Message) -> dict[str, Any]:
+    rows = [
+        [InlineKeyboardButton(label, callback_data=data) for label, data in row] for row in message.keyboard
+    ]
+    return {
+        "text": message.html,
+        "parse_mode": ParseMode.HTML,
+        "link_preview_options": _NO_PREVIEW,
+        "reply_markup": InlineKeyboardMarkup(rows) if rows else None,
+    }

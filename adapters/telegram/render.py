@@ -1,0 +1,63 @@
+"""A reply as Telegram messages in HTML. All escaping happens here."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from itertools import groupby
+
+from botcmds.reply import MAX_BUTTON_BYTES, Reply
+from botcmds.text import Text, utf16_length
+
+MAX_LENGTH = 4096
+MAX_ENTITIES = 100
+"""Past this Telegram drops formatting, and with it what keeps a mention inert."""
+_ROW = 3
+# Telegram makes these live in plain text, and only a code span stops it.
+_LIVE = re.compile(r"((?<!\w)@[A-Za-z]\w*|\b[a-z]+://\S+)", re.ASCII)
+_PASSES_ON = "tgcmd:"
+"""Has OpenClaw pass a pressed button on as a command, even where its own buttons are off."""
+
+
+@dataclass(frozen=True)
+class Message:
+    html: str
+    keyboard: list[list[tuple[str, str]]]
+    """Rows of label and callback data."""
+
+
+def render(reply: Reply, *, for_assistant: bool = False) -> list[Message]:
+    messages = []
+    for index, page in enumerate(reply.split(_fits)):
+        keys = [
+            (str(b.label), _for_assistant(b.command) if for_assistant else b.command) for b in page.buttons
+        ]
+        rows = [keys[start : start + _ROW] for start in range(0, len(keys), _ROW)]
+        messages.append(Message(_html(page.lines, has_headline=index == 0), rows))
+    return messages
+
+
+def _fits(lines: Sequence[Text]) -> bool:
+    is_short = utf16_length("\n".join(map(str, lines))) <= MAX_LENGTH
+    return is_short and _html(lines, has_headline=True).count("</") <= MAX_ENTITIES
+
+
+def _html(lines: Sequence[Text], *, has_headline: bool) -> str:
+    return "\n".join(_line(line, is_bold=has_headline and index == 0) for index, line in enumerate(lines))
+
+
+def _line(line: Text, *, is_bold: bool) -> str:
+    parts = []
+    for is_code, run in groupby(line.spans, key=lambda span: span.is_code):
+        text = "".join(span.text for span in run)
+        for position, piece in enumerate(["", text] if is_code else _LIVE.split(text)):
+            tag = "code" if position % 2 else "b" if is_bold else ""
+            escaped = escape(piece, quote=False)
+            parts.append(f"<{tag}>{escaped}</{tag}>" if tag and piece else escaped)
+    return "".join(parts)
+
+
+def _for_assistant(command: str) -> str:
+    # OpenClaw refuses its own `/session` to anyone outside its command allowlist.
+    command = re.sub(r"^/session\b", "/sess", command)
+    return _PASSES_ON + command if len((_PASSES_ON + command).encode()) <= MAX_BUTTON_BYTES else command

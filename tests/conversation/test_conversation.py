@@ -1,0 +1,139 @@
+"""One conversation suite, run on each platform's real SDK over sockets."""
+
+import json
+
+import pytest
+
+from botcmds import app as app_module
+from botcmds.commands import status
+from botcmds.reply import Attachment, Reply
+from botcmds.text import code, plain
+from botcmds.times import now_ms
+from tests.support.home import MAIN_KEY
+
+HOSTILE = "@everyone @someone <@123> <at id=all></at> <b>x</b> **x** _y_ [a](http://a.example) &amp; `z`"
+
+
+async def ask(chat, text, where="dm", who="owner"):
+    await chat.say(text, where, who)
+    return await chat.seen()
+
+
+def answer_status_with(monkeypatch, reply):
+    async def handler(call):
+        return reply
+
+    monkeypatch.setattr(status, "status", handler)
+
+
+@pytest.mark.parametrize(("where", "tokens"), [("dm", 11), ("group", 22), ("thread", 33)])
+async def test_status_is_about_this_chat_and_is_answered_in_it(chat, home, where, tokens):
+    for key, count in ((MAIN_KEY, 11), (chat.keys["group"], 22), (chat.keys["thread"], 33)):
+        home.talked(key, last=now_ms(), totalTokens=count * 1000, contextTokens=120_000)
+    seen = await ask(chat, "/session status", where)
+    assert seen.where == where
+    assert f"Context {tokens}k of 120k" in seen.text
+    assert ("session.resetByType.thread" in seen.text) == (where == "thread")
+
+
+async def test_policy_shows_the_layers_and_the_trap(chat):
+    seen = await ask(chat, "/session policy", "thread", "member")
+    assert "session.resetByType.thread daily (wins)" in seen.text
+    assert "thread-still-daily" in seen.text
+
+
+@pytest.mark.parametrize("where", ["dm", "group"])
+async def test_a_stranger_learns_only_their_id(chat, where):
+    seen = await ask(chat, "/session status", where, "stranger")
+    assert chat.users["stranger"] in seen.text
+    assert "Rule" not in seen.text
+
+
+async def test_an_admin_sets_a_timeout_by_button_and_a_member_cannot(chat):
+    question = await ask(chat, "/session policy idle", "group", "admin")
+    await chat.press(question, "/session policy idle 30m", "member")
+    assert "Only an admin" in (await chat.seen()).text
+    await chat.press(question, "/session policy idle 30m", "admin")
+    assert "after 30 min idle" in (await chat.seen()).text
+    assert "after 30 min idle" in (await ask(chat, "/session status", "group", "member")).text
+
+
+async def test_a_button_in_a_thread_acts_on_that_thread(chat):
+    question = await ask(chat, "/session policy idle", "thread", "admin")
+    await chat.press(question, "/session policy idle 10m", "admin")
+    assert (await chat.seen()).where == "thread"
+    assert "10 min" in (await ask(chat, "/session status", "thread")).text
+    assert "10 min" not in (await ask(chat, "/session status", "group")).text
+
+
+async def test_the_owner_edits_the_config_and_only_the_owner_confirms(chat, home):
+    assert "Only the owner" in (await ask(chat, "/session policy set group idle 2h", "group", "admin")).text
+    question = await ask(chat, "/session policy set group idle 2h", "group")
+    await chat.press(question, question.buttons[0], "admin")
+    assert "Only the person who asked" in (await chat.seen()).text
+    await chat.press(question, question.buttons[0])
+    await chat.seen()
+    assert json.loads(home.config_path.read_bytes())["session"]["resetByType"]["group"]["idleMinutes"] == 120
+
+
+async def test_a_pin_is_saved_as_typed_and_cannot_ping(chat, home):
+    await ask(chat, f"/remember 我喜欢茶  {HOSTILE}")
+    assert "我喜欢茶  @everyone" in (home.workspace / "MEMORY.md").read_text(encoding="utf-8")
+    listed = await ask(chat, "/remember")
+    assert "我喜欢茶" in listed.text
+    assert not listed.pings
+    assert "我喜欢茶" not in (await ask(chat, "/remember", "group")).text
+
+
+async def test_a_redelivered_command_counts_once(chat, home):
+    await ask(chat, "/session policy", "group")
+    await chat.redeliver()
+    assert "Queue" in (seen := await ask(chat, "/session status", "group")).text
+    assert "Channel" not in seen.text
+    assert [event["command"] for event in home.events()] == ["session policy", "session status"]
+
+
+@pytest.mark.parametrize("span", [plain, code])
+async def test_users_text_stays_text(chat, monkeypatch, span):
+    answer_status_with(monkeypatch, Reply([plain("Said:"), span(HOSTILE)]))
+    seen = await ask(chat, "/session status", "group")
+    assert HOSTILE in seen.text
+    assert not seen.pings
+
+
+async def test_a_long_reply_is_split_and_arrives_whole(chat, monkeypatch):
+    lines = [f"第{number}行 {'长<*>' * 100}" for number in range(120)]
+    answer_status_with(monkeypatch, Reply(list(map(plain, lines))))
+    parts = [(await ask(chat, "/session status")).text]
+    while lines[-1] not in parts[-1]:
+        parts.append((await chat.seen()).text)
+    assert len(parts) > 1
+    assert "\n".join(parts).splitlines() == lines
+
+
+async def test_long_work_updates_one_message_and_ends_with_a_file(chat, monkeypatch):
+    async def work(progress):
+        await progress(Reply([plain("Turn 2")], progress=(2, 2)))
+        return Reply([plain("Done")], files=[Attachment("turns.csv", "轮次\n".encode(), "text/csv")])
+
+    monkeypatch.setattr(app_module, "PROGRESS_SECONDS", 0.01)
+    answer_status_with(monkeypatch, Reply([plain("Turn 1")], then=work))
+    await ask(chat, "/session status", "thread")
+    update = await chat.seen()
+    assert (update.is_edit, update.text) == (True, "Turn 2")
+    result = await chat.seen()
+    assert (result.is_edit, result.text) == (False, "Done")
+    upload = result if result.files else await chat.seen()
+    assert (upload.where, upload.files) == ("thread", {"turns.csv": "轮次\n".encode()})
+
+
+@pytest.mark.parametrize("fault", ["429", "500"])
+async def test_a_refused_send_is_tried_again(chat, fault):
+    chat.fail_next_send(fault)
+    assert "No conversation" in (await ask(chat, "/session status")).text
+
+
+async def test_it_reconnects_after_a_dropped_socket(chat):
+    await chat.drop_connection()
+    await chat.connected()
+    assert "No conversation" in (await ask(chat, "/session status")).text
