@@ -1,18 +1,22 @@
 """The catalogues stay in step with the source."""
 
+import ast
 import re
 from pathlib import Path
 
-from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import read_po
 
 ROOT = Path(__file__).parents[1]
 
 
 def messages_in_source():
-    keywords = {"t": None, "later": None}
-    found = (extract_from_dir(ROOT / name, keywords=keywords) for name in ("botcmds", "adapters"))
-    return {message: file for each in found for file, _, message, *_ in each}
+    messages = {}
+    for path in sorted([*ROOT.glob("botcmds/**/*.py"), *ROOT.glob("adapters/**/*.py")]):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            match node:
+                case ast.Call(func=ast.Name(id="t" | "later"), args=[ast.Constant(value=message), *_]):
+                    messages[message] = path.relative_to(ROOT).as_posix()
+    return messages
 
 
 def catalogue(locale):

@@ -56,7 +56,9 @@ def _sender(user: User, is_admin: bool | None) -> Sender:
 
 def _quoted(message: Message) -> str | None:
     answered = message.reply_to_message
-    return message.quote.text if message.quote else answered and (answered.text or answered.caption)
+    if message.quote:
+        return message.quote.text
+    return answered.text or answered.caption if answered else None
 
 
 def _chat(message: Message, account: str) -> Chat:
