@@ -94,7 +94,7 @@ class Api:
         url = self.domain + sdk.socket_constants.GEN_ENDPOINT_URI
         return sdk.Endpoint((await self._send("POST", url, json=credentials)).get("data"))
 
-    async def aclose(self) -> None:
+    async def close(self) -> None:
         await self._http.aclose()
 
     async def _authorised(self, request: Any) -> dict[str, Any]:

@@ -3,17 +3,18 @@
 import logging
 import math
 import time
-from contextlib import aclosing
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from botcmds.chat import Request
+from botcmds.openclaw.accounts import resolve_account
 from botcmds.openclaw.credentials import assistant_bot
 from botcmds.platforms import Bot, PlatformError
 from botcmds.reply import Problem
 
 from . import sdk
-from .api import Api
+from .outbox import shared_outbox
 
 if TYPE_CHECKING:
     from botcmds.app import App
@@ -38,28 +39,28 @@ class Identities:
         return replace(request, chat=chat, sender=replace(request.sender, id=open_id))
 
     async def _look_up(self, union_id: str) -> str | None:
-        try:
-            assistant = assistant_bot(self._app.openclaw.view(), "feishu", self._account)
-        except Problem:
-            return None  # the core reports an unreadable config
+        assistant = await self._assistant()
         if assistant is None:
             return None
         open_id, valid_until = self._known.get((assistant, union_id), (None, 0))
         if time.monotonic() >= valid_until:
-            open_id = await _ask(assistant, union_id)
-            self._known[assistant, union_id] = (
-                open_id,
-                math.inf if open_id else time.monotonic() + RETRY_SECONDS,
-            )
+            open_id = await self._ask(assistant, union_id)
+            valid_until = math.inf if open_id else time.monotonic() + RETRY_SECONDS
+            self._known[assistant, union_id] = open_id, valid_until
         return open_id
 
+    async def _assistant(self) -> Bot | None:
+        with suppress(Problem):  # the core reports an unreadable config
+            await self._app.openclaw.fresh_view()
+        view = self._app.openclaw.last_good
+        return view and assistant_bot(view, "feishu", resolve_account(view.data, "feishu", self._account))
 
-async def _ask(assistant: Bot, union_id: str) -> str | None:
-    request = sdk.GetUserRequest.builder().user_id(union_id).user_id_type("union_id").build()
-    try:
-        async with aclosing(Api(assistant)) as api:
+    async def _ask(self, assistant: Bot, union_id: str) -> str | None:
+        request = sdk.GetUserRequest.builder().user_id(union_id).user_id_type("union_id").build()
+        try:
+            api = (await shared_outbox(self._app, assistant)).api
             open_id: str | None = (await api.call(request)).get("user", {}).get("open_id")
-    except PlatformError as error:
-        log.warning("feishu: the assistant's app cannot look up a sender: %s", error)
-        return None
-    return open_id
+        except PlatformError as error:
+            log.warning("feishu: the assistant's app cannot look up a sender: %s", error)
+            return None
+        return open_id

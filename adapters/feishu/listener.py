@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from botcmds.commands.parser import is_ours
 from botcmds.i18n import choose_language, language, t
@@ -13,15 +13,14 @@ from botcmds.text import Text
 from . import events
 from .connection import receive_events
 from .identity import Identities
-from .outbox import FeishuOutbox
+from .outbox import shared_outbox
 
 if TYPE_CHECKING:
     from botcmds.app import App
 
 
 async def listen(app: "App", bot: Bot, ready: Callable[[], None]) -> None:
-    # The core's outbox, because long work answers after this connection may have ended.
-    outbox = cast(FeishuOutbox, await app.post.outbox(bot))
+    outbox = await shared_outbox(app, bot)
     identities = Identities(app, bot.account)
     bot_id = (await outbox.api.bot_info()).get("open_id", "")
 

@@ -1,6 +1,9 @@
 """The sending half."""
 
+import html
+import re
 from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 from botcmds.chat import Chat, Request, Sender
 from botcmds.i18n import later, t
@@ -13,6 +16,12 @@ from .content import text_of
 from .events import quoted_id
 from .place import placed
 from .responder import FeishuResponder
+
+if TYPE_CHECKING:
+    from botcmds.app import App
+
+_MENTION_TAG = re.compile(r'<at user_id="[^"]*">([^<]*)</at>')
+"""How OpenClaw writes a mention."""
 
 # What each scope is for, then the narrowest scope that allows it, then wider ones.
 SCOPES = {
@@ -45,11 +54,15 @@ class FeishuOutbox:
         ]
 
     async def complete(self, request: Request) -> Request:
+        request = replace(
+            request, text=_MENTION_TAG.sub(lambda tag: f"@{html.unescape(tag[1])}", request.text)
+        )
         if not request.event_id:
             return request
         message = await self.api.message(request.event_id)
         parent = quoted_id(message)
-        quoted = request.quoted or (await self.read(parent) if parent else None)
+        # In a topic, OpenClaw offers the first message as the quote of every other.
+        quoted = (request.quoted or await self.read(parent)) if parent else None
         chat = placed(request.chat, message)
         return replace(request, chat=chat, sent_at=int(message.create_time), quoted=quoted)
 
@@ -79,4 +92,9 @@ class FeishuOutbox:
         return [Check(True, t("Feishu accepts the app {name}.", name=name)), *missing]
 
     async def close(self) -> None:
-        await self.api.aclose()
+        await self.api.close()
+
+
+async def shared_outbox(app: "App", bot: Bot) -> FeishuOutbox:
+    """The core's, which stays open for long work that outlives a connection."""
+    return cast(FeishuOutbox, await app.post.outbox_of(bot))

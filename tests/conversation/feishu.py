@@ -16,11 +16,7 @@ class FeishuDriver:
         }
         group = f"agent:main:feishu:group:{GROUP}"
         self.keys = {"group": group, "thread": f"{group}:topic:{self.topic['root_id']}"}
-        self.env = {
-            "BOTCMDS_FEISHU_APP_ID": self.bot.app_id,
-            "BOTCMDS_FEISHU_APP_SECRET": self.bot.secret,
-            "BOTCMDS_FEISHU_DOMAIN": self.server.url,
-        }
+        self.env = self.server.env(self.bot)
         self.assistant = {
             "appId": self.assistant_app.app_id,
             "appSecret": self.assistant_app.secret,

@@ -65,6 +65,11 @@ class FeishuServer(LoopbackServer):
     def credentials(self, app, account="default"):
         return Bot("feishu", account, app.secret, app.app_id, self.url)
 
+    def env(self, app):
+        """The variables that make `app` a companion."""
+        values = {"APP_ID": app.app_id, "APP_SECRET": app.secret, "DOMAIN": self.url}
+        return {f"BOTCMDS_FEISHU_{name}": value for name, value in values.items()}
+
     async def say(self, app, text, chat=GROUP, person="owner", *, kind="text", mentions=None, **threading):
         """`chat` may be `dm`. In a group the app is mentioned first, unless `mentions` is given."""
         if mentions is None and chat != "dm":
@@ -216,7 +221,7 @@ class FeishuServer(LoopbackServer):
         return socket
 
     async def _unknown(self, app, request):
-        return refuse(404, "not found", 404)
+        return refuse(404, "not served here", 200)
 
     async def _bot_info(self, app, request):
         return ok(bot={"app_name": app.name, "open_id": app.open_id(app.name), "activate_status": 2})

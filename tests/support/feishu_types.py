@@ -34,7 +34,8 @@ def card_text(markdown):
 
 class FeishuApp:
     def __init__(self, name):
-        self.name, self.app_id, self.secret = name, new_id("cli"), new_id("secret")
+        self.name, self.secret = name, new_id("secret")
+        self.app_id = f"cli_{next(_numbers):016x}"  # the Node SDK insists on this shape
         self.token, self.scopes = new_id("t"), set(SCOPES)
         self.sockets = []
         self.connections, self.acks, self.calls, self.sent = Log(), Log(), Log(), Log()

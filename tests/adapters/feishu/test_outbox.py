@@ -143,3 +143,12 @@ print(count())
     before, after = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
     assert before == 0
     assert 0 < after < 300
+
+
+async def test_complete_undoes_what_openclaw_adds(server, outbox):
+    message = server.post("/remember", **server.open_topic())
+    text = '/remember ask <at user_id="ou_b">R&amp;D</at>'
+    request = await outbox.complete(
+        Request(text, TEAM, Sender("ou_a"), event_id=message.id, quoted="A topic")
+    )
+    assert (request.text, request.quoted) == ("/remember ask @R&D", None)
