@@ -25,6 +25,7 @@ from tests.support.telegram import USER, TelegramServer, dm
 from tests.support.telegram_types import Call
 
 VERSIONS = {"new": "2026.9.6", "old": "2026.3.13"}
+PLUGIN_VERSIONS = {"discord": "2026.9.6", "feishu": "2026.9.5"}
 PATIENCE = 300  # seconds, for a busy machine
 OFFLINE = (
     *("OPENCLAW_DISABLE_BONJOUR", "OPENCLAW_NO_AUTO_UPDATE", "OPENCLAW_OFFLINE"),
@@ -188,7 +189,10 @@ class RealGateway:
 
     def write_config(self, changes):
         """Replace the config file with the base config plus `changes`."""
-        self.config = merged(self.base_config(), changes)
+        self._save(merged(self.base_config(), changes))
+
+    def _save(self, config):
+        self.config = config
         draft = self.config_path.with_suffix(".draft")
         draft.write_text(json.dumps(self.config, indent=2), encoding="utf-8")
         draft.replace(self.config_path)
@@ -223,21 +227,22 @@ class RealGateway:
     async def install_plugin(self, name):
         """Install the official "discord" or "feishu" plugin from npm, before `start()`.
 
-        Discord's does not load from `plugins.load.paths`: OpenClaw trusts only a copy that it installed.
+        Neither runs from `plugins.load.paths`: OpenClaw trusts only a copy that it installed.
         """
-        manifest = json.loads((installation() / "plugins" / "package.json").read_bytes())
-        package = f"@openclaw/{name}"
+        # Given a channel without its plugin, OpenClaw would first try to fetch that from ClawHub.
+        channels = self.config.get("channels", {})
+        self._save(merged(self.config, {"channels": {name: None}}))
         npm = {
             "npm_config_userconfig": str(Path.home() / ".npmrc"),
             "npm_config_cache": str(Path.home() / ".npm"),
             "npm_config_prefer_offline": "true",
             **{key: value for key, value in os.environ.items() if key.upper().startswith(NPM_SETTINGS)},
         }
-        spec = f"npm:{package}@{manifest['dependencies'][package]}"
+        spec = f"npm:@openclaw/{name}@{PLUGIN_VERSIONS[name]}"
         result = await self.cli("plugins", "install", spec, "--pin", env=npm)
         if result.returncode:
-            raise RuntimeError(f"Could not install {package}:\n{result.stdout}{result.stderr}")
-        self.config = json.loads(self.config_path.read_bytes())
+            raise RuntimeError(f"Could not install {spec}:\n{result.stdout}{result.stderr}")
+        self._save(merged(json.loads(self.config_path.read_bytes()), {"channels": channels}))
 
     async def cli(self, *arguments, env=None):
         """Run `openclaw ARGUMENTS` in this home and return the `CompletedProcess`."""
