@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from http import HTTPStatus
 from types import TracebackType
 from typing import Self
 
@@ -32,6 +32,8 @@ TOKEN_LIFE = 14 * 60
 MESSAGE, DEFERRED = 4, 5
 EPHEMERAL = 64
 ALREADY_ACKNOWLEDGED = 40060
+DEAD_TOKEN = (10015, 10062, 50027)
+"""Unknown webhook, unknown interaction, invalid webhook token."""
 PLACEHOLDER = "…"
 
 
@@ -75,10 +77,7 @@ class InteractionResponder:
     async def edit(self, message: str, reply: Reply) -> None:
         first, *overflow = render(reply)
         async with self._turn:
-            if message not in self._outside and self._token_is_alive():
-                await submit(await self._outbox.http(), self._webhook("PATCH", message=message), first)
-            elif message not in self._hidden:  # Only the token can reach a hidden message.
-                await self._outbox.responder(self._outside.get(message, self._chat)).patch(message, first)
+            await self._patch(message, first)
             await post_all(overflow, partial(self._post, hidden=message in self._hidden))
 
     def _hides(self, reply: Reply) -> bool:
@@ -101,15 +100,27 @@ class InteractionResponder:
             else:
                 self._acknowledged = self._thinking = True
 
+    @contextmanager
+    def _noting_a_dead_token(self) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refusal:
+            if refusal.code not in DEAD_TOKEN:
+                raise
+            self._expires = 0
+
+    async def _patch(self, message_id: str, message: Message) -> None:
+        if message_id not in self._outside and self._token_is_alive():
+            with self._noting_a_dead_token():
+                await submit(await self._outbox.http(), self._webhook("PATCH", message=message_id), message)
+                return
+        if message_id not in self._hidden:  # Only the token can reach a hidden message.
+            await self._outbox.responder(self._outside.get(message_id, self._chat)).patch(message_id, message)
+
     async def _post(self, message: Message, *, hidden: bool) -> str:
         if self._token_is_alive():
-            try:
+            with self._noting_a_dead_token():
                 sent = await self._post_with_token(message, hidden)
-            except Refused as refusal:
-                if refusal.status not in (HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND):
-                    raise
-                self._expires = 0
-            else:
                 if hidden:
                     self._hidden.add(sent)
                 return sent

@@ -30,7 +30,7 @@ discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
 
 class Companion(discord.Client):
     def __init__(self, app: "App", bot: Bot, ready: Callable[[], None]) -> None:
-        super().__init__(intents=discord.Intents(guilds=True), max_messages=None)
+        super().__init__(intents=discord.Intents(guilds=True), max_messages=None, guild_ready_timeout=0)
         self.http = self._connection.http = PacedSockets(bot)
         self._app = app
         self._bot = bot
@@ -85,7 +85,7 @@ class Companion(discord.Client):
             addressed=True,
         )
         # The core's own outbox outlives this connection, as long work may.
-        outbox = cast(DiscordOutbox, await self._app.post.outbox(self._bot))
+        outbox = cast(DiscordOutbox, await self._app.post.outbox_of(self._bot))
         async with InteractionResponder(interaction, outbox, chat, likely_personal=personal) as responder:
             await self._app.serve(request, responder)
 

@@ -62,10 +62,11 @@ class DiscordOutbox:
             parent = channel["parent_id"] if channel["type"] in THREAD_TYPES else None
             self._guild_and_parent[here] = (channel.get("guild_id"), parent)
         guild, parent = self._guild_and_parent[here]
+        roles = await self._roles(guild, sender.id) if guild and sender.id else ()
         return replace(
             request,
             chat=replace(chat, id=parent or here, thread=here if parent else None, guild=guild),
-            sender=replace(sender, role_ids=await self._roles(guild, sender.id) if guild else ()),
+            sender=replace(sender, role_ids=roles),
         )
 
     async def check(self) -> list[Check]:

@@ -58,7 +58,9 @@ class Sent:
 
 class Refusal(Exception):
     def __init__(self, status, code, message):
-        self.status, self.body = status, {"code": code, "message": message, "retry_after": 0.05}
+        self.status, self.body = status, {"code": code, "message": message}
+        if status == 429:
+            self.body["retry_after"] = 0.05
 
 
 def answer(body, status=200):
@@ -91,6 +93,7 @@ class DiscordServer(LoopbackServer, People):
             "GET /gateway/bot": self._gateway,
             r"GET /applications/\d+/commands": self._commands,
             r"PUT /applications/\d+/commands": self._overwrite_commands,
+            r"POST /applications/\d+/commands": self._add_command,
             f"GET /guilds/{GUILD}": lambda bot, call: self.world.guild,
             rf"GET /guilds/{GUILD}/members/(\d+)": lambda bot, call, id_: self.world.member(id_),
             r"GET /channels/(\d+)": lambda bot, call, id_: found(self.world.channels, id_, 10003, "Channel"),
@@ -180,9 +183,16 @@ class DiscordServer(LoopbackServer, People):
         return [as_discord_returns(command) for command in reversed(bot.commands)]
 
     def _overwrite_commands(self, bot, call):
-        added = {"application_id": bot.id, "version": self.snowflake(), "default_member_permissions": None}
-        bot.commands = [{"type": 1, **command, "id": self.snowflake(), **added} for command in call.body]
+        bot.commands = [self._registered(bot, command) for command in call.body]
         return bot.commands
+
+    def _add_command(self, bot, call):
+        bot.commands.append(self._registered(bot, call.body))
+        return bot.commands[-1]
+
+    def _registered(self, bot, command):
+        added = {"id": self.snowflake(), "application_id": bot.id, "version": self.snowflake()}
+        return {"type": 1, "default_member_permissions": None, **command, **added}
 
     def _message(self, id_):
         return found(self.messages, id_, 10008, "Message")

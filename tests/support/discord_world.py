@@ -94,6 +94,9 @@ class World:
             "unavailable": False,
             "member_count": len(USERS),
             "members": [],
+            "voice_states": [],
+            "presences": [],
+            "emojis": [],
             "channels": [each for each in inside if each["type"] != 11],
             "threads": [each for each in inside if each["type"] == 11],
         }
