@@ -1,0 +1,145 @@
+"""MEMORY.md as OpenClaw loads it: which file, in which chats, and how much of it."""
+
+import math
+import os
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from botcmds.openclaw.keys import is_room
+from botcmds.openclaw.releases import Rules
+from botcmds.openclaw.view import View
+from botcmds.text import utf16_length
+
+NAME = "MEMORY.md"
+LOWER_CASE_NAME = "memory.md"
+MAX_BYTES = 2 * 1024 * 1024
+"""OpenClaw does not read a larger file at all."""
+
+_SMALLEST_SHARE = 64
+# What JavaScript's trimEnd removes, which is not what Python's rstrip does.
+_JS_BLANKS = " \t\n\v\f\r\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+class Obstacle(StrEnum):
+    """Why no chat of an agent gets its memory file."""
+
+    LOWER_CASE = "lower-case"
+    INJECTION_OFF = "injection-off"
+    LINK_LEAVES = "link-leaves"
+    LINK = "link"
+    TOO_LARGE = "too-large"
+    NO_BUDGET = "no-budget"
+
+
+@dataclass(frozen=True)
+class MemoryFile:
+    path: Path
+    """The user's file, even if this release ignores it. Where there is none, the one to create."""
+    cap: int
+    """How many UTF-16 units of it fit, after the files that are loaded before it."""
+    obstacle: Obstacle | None
+    rules: Rules
+
+    def head_and_tail(self, length: int) -> tuple[int, int]:
+        """How many UTF-16 units are kept at each end of a file of that `loaded_length`."""
+        if length <= self.cap:
+            return length, 0
+        rules, room = self.rules, self.cap
+        if rules.memory_notice_in_cap:
+            # The notice that replaces the middle names the file twice, or is terse under a tiny cap.
+            notice = 78 + 2 * len(self.path.name)
+            notice = notice if self.cap - notice - len(f"00{length}") >= 16 else 15
+            for _ in range(3):  # It also quotes the two numbers that depend on its own length.
+                numbers = f"{int(room * rules.memory_head)}{int(room * rules.memory_tail)}{length}"
+                room = max(0, self.cap - notice - len(numbers))
+        return int(room * rules.memory_head), int(room * rules.memory_tail)
+
+    def kept(self, text: str) -> list[range]:
+        """The parts of the file's `text` that reach the model, as ranges of its Python indexes."""
+        text = text.rstrip(_JS_BLANKS)
+        head, tail = self.head_and_tail(utf16_length(text))
+        start, end = _whole_characters(text[:head], head), _whole_characters(text[: -tail - 1 : -1], tail)
+        return [part for part in (range(start), range(len(text) - end, len(text))) if part]
+
+
+def loaded_length(text: str) -> int:
+    """The size that OpenClaw compares with its cap. A BOM counts, so decode as plain `utf-8`."""
+    return utf16_length(text.rstrip(_JS_BLANKS))
+
+
+def loads_memory(rules: Rules, key: str, *, is_group: bool | None) -> bool:
+    """The type of the chat that a turn comes from decides. With none, as over RPC, the key does."""
+    return rules.memory_in_groups or not (is_room(key) if is_group is None else is_group)
+
+
+def find_memory(view: View, agent: str) -> MemoryFile:
+    workspace, rules = view.workspace(agent), view.rules
+    try:
+        # By listing, as a look-up by name ignores case on Windows and macOS and OpenClaw does not.
+        entries = {entry.name: entry for entry in os.scandir(workspace)}
+    except OSError:
+        entries = {}
+    name = LOWER_CASE_NAME if LOWER_CASE_NAME in entries and NAME not in entries else NAME
+    cap, entry = _cap(view, agent, workspace, entries), entries.get(name)
+    obstacle = None
+    if view.agent_setting(agent, "contextInjection") == "never":
+        obstacle = Obstacle.INJECTION_OFF
+    elif name == LOWER_CASE_NAME and not rules.memory_lower_case:
+        obstacle = Obstacle.LOWER_CASE
+    elif entry and entry.is_symlink() and not _is_inside(workspace / name, workspace):
+        obstacle = Obstacle.LINK_LEAVES
+    elif entry and entry.is_symlink() and not rules.memory_follows_links:
+        obstacle = Obstacle.LINK
+    elif entry and _size(entry) > MAX_BYTES:
+        obstacle = Obstacle.TOO_LARGE
+    elif not cap:
+        obstacle = Obstacle.NO_BUDGET
+    return MemoryFile(workspace / name, cap, obstacle, rules)
+
+
+def _cap(view: View, agent: str, workspace: Path, entries: dict[str, os.DirEntry[str]]) -> int:
+    rules = view.rules
+    cap = _limit(view, agent, "bootstrapMaxChars") or rules.memory_file_cap
+    left = _limit(view, agent, "bootstrapTotalMaxChars") or rules.memory_total_cap
+    if left is None:
+        return cap
+    before = [entries[name] for name in rules.files_before_memory if name in entries]
+    for name in rules.files_before_memory:
+        if name not in entries and name not in rules.optional_files:
+            left -= utf16_length(f"[MISSING] Expected at: {workspace}/{name}")
+    # A file never has more characters than bytes, so most workspaces need no reading.
+    if left - sum(map(_size, before)) < cap:
+        for entry in before:
+            own_cap = rules.user_file_cap if entry.name == "USER.md" else None
+            left -= min(_length(Path(entry)), cap, own_cap or cap)
+    return min(cap, left) if left >= _SMALLEST_SHARE else 0
+
+
+def _limit(view: View, agent: str, name: str) -> int:
+    value = view.agent_setting(agent, name)
+    return int(value) if type(value) in (int, float) and 0 < value < math.inf else 0
+
+
+def _size(entry: os.DirEntry[str]) -> int:
+    try:
+        return entry.stat().st_size
+    except OSError:
+        return 0
+
+
+def _length(path: Path) -> int:
+    try:
+        return loaded_length(path.read_bytes().decode("utf-8", "replace"))
+    except OSError:
+        return 0
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def _whole_characters(text: str, units: int) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")[: 2 * units].decode("utf-16-le", "ignore"))
