@@ -4,13 +4,12 @@ import asyncio
 import re
 import time
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from botcmds.i18n import t
 from botcmds.platforms import Bot, CannotListen, PlatformError
+from botcmds.proxy import proxy_for
 from botcmds.text import excerpt
 
 from . import sdk
@@ -46,18 +45,6 @@ def domain_of(bot: Bot) -> str:
     return domain
 
 
-def proxy_for(bot: Bot, url: str) -> str | None:
-    """The setting, or else the system's proxy: one rule for calls and for the socket."""
-    parts = urlsplit(url)
-    proxy = bot.proxy
-    if not proxy and not proxy_bypass(parts.netloc):
-        system = getproxies()
-        proxy = system.get("https" if parts.scheme in ("https", "wss") else "http") or system.get("all", "")
-    if not proxy:
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
 class Api:
     """One app's REST calls, with its tenant token and retries."""
 
@@ -65,7 +52,7 @@ class Api:
         self.bot = bot
         self.domain = domain_of(bot)
         try:
-            proxy = proxy_for(bot, self.domain)
+            proxy = proxy_for(self.domain, bot.proxy)
             self._http = httpx.AsyncClient(verify=sdk.TLS, proxy=proxy, trust_env=False, timeout=20)
         except (ValueError, httpx.InvalidURL):
             # The error would quote the address, which may hold a password.
@@ -129,7 +116,7 @@ class Api:
                     raise
                 text = t("Feishu refused the app id or secret. An app on Lark needs the domain `lark`.")
                 raise CannotListen(str(text)) from None
-            self._token = answer["tenant_access_token"]
+            self._token = str(answer["tenant_access_token"])
             self._token_expires = time.time() + answer["expire"] - TOKEN_MARGIN
             return self._token
 

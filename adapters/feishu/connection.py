@@ -13,9 +13,10 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
 from botcmds.platforms import PlatformError
+from botcmds.proxy import proxy_for
 
 from . import sdk
-from .api import Api, proxy_for, unreachable
+from .api import Api, unreachable
 
 OnEvent = Callable[[dict[str, Any]], object]
 """Must return at once: the acknowledgement waits for it, and carries what it returns."""
@@ -55,7 +56,7 @@ async def _open(api: Api, url: str) -> ClientConnection:
     tls = sdk.TLS if url.startswith("wss:") else None
     try:
         return await connect(
-            url, ssl=tls, proxy=proxy_for(api.bot, url), close_timeout=0.5, logger=sdk.SILENT_LOG
+            url, ssl=tls, proxy=proxy_for(url, api.bot.proxy), close_timeout=0.5, logger=sdk.SILENT_LOG
         )
     except (OSError, WebSocketException) as error:
         headers = getattr(getattr(error, "response", None), "headers", {})

@@ -53,7 +53,9 @@ class Identities:
         with suppress(Problem):  # the core reports an unreadable config
             await self._app.openclaw.fresh_view()
         view = self._app.openclaw.last_good
-        return view and assistant_bot(view, "feishu", resolve_account(view.data, "feishu", self._account))
+        if view is None:
+            return None
+        return assistant_bot(view, "feishu", resolve_account(view.data, "feishu", self._account))
 
     async def _ask(self, assistant: Bot, union_id: str) -> str | None:
         request = sdk.GetUserRequest.builder().user_id(union_id).user_id_type("union_id").build()

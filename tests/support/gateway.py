@@ -94,7 +94,7 @@ class RealGateway:
         self.bot = self.telegram.add_bot("assistant_bot")
         self.extra_env = dict(env or {})
         self.process = None
-        self._changes, self._autostart = config or {}, start
+        self._changes, self._autostart, self._meta = config or {}, start, {}
 
     async def __aenter__(self):
         async with contextlib.AsyncExitStack() as stack:
@@ -189,7 +189,8 @@ class RealGateway:
 
     def write_config(self, changes):
         """Replace the config file with the base config plus `changes`."""
-        self._save(merged(self.base_config(), changes))
+        # Once OpenClaw has written `meta`, it takes a file without it for damage and restores its backup.
+        self._save(merged(self.base_config() | self._meta, changes))
 
     def _save(self, config):
         self.config = config
@@ -242,7 +243,9 @@ class RealGateway:
         result = await self.cli("plugins", "install", spec, "--pin", env=npm)
         if result.returncode:
             raise RuntimeError(f"Could not install {spec}:\n{result.stdout}{result.stderr}")
-        self._save(merged(json.loads(self.config_path.read_bytes()), {"channels": channels}))
+        written = json.loads(self.config_path.read_bytes())
+        self._meta = {"meta": written["meta"]}
+        self._save(merged(written, {"channels": channels}))
 
     async def cli(self, *arguments, env=None):
         """Run `openclaw ARGUMENTS` in this home and return the `CompletedProcess`."""

@@ -156,8 +156,8 @@ async def test_several_accounts_in_one_process_and_a_bad_one_stops_no_other(home
 
 @contextlib.asynccontextmanager
 async def proxy_to(url):
-    """An HTTP proxy to one server. Gives its address and the first line of each connection."""
-    firsts = []
+    """An HTTP and SOCKS proxy to one server. Gives its address and how each connection began."""
+    openings = []
 
     async def copy(reader, writer):
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
@@ -165,10 +165,15 @@ async def proxy_to(url):
                 writer.write(data)
 
     async def relay(reader, writer):
-        head = await reader.readuntil(b"\r\n\r\n")
-        firsts.append(head.split()[0].decode())
+        head = await reader.read(65536)
+        opening = "SOCKS" if head[0] == 5 else head.split()[0].decode()
+        openings.append(opening)
         upstream_reader, upstream = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
-        if firsts[-1] == "CONNECT":
+        if opening == "SOCKS":
+            writer.write(b"\5\0")
+            await reader.read(65536)
+            writer.write(b"\5\0\0\1" + bytes(6))
+        elif opening == "CONNECT":
             writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
         else:
             upstream.write(head)
@@ -176,25 +181,17 @@ async def proxy_to(url):
 
     proxy = await asyncio.start_server(relay, "127.0.0.1", 0)
     with contextlib.closing(proxy):
-        yield f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}", firsts
+        yield f"127.0.0.1:{proxy.sockets[0].getsockname()[1]}", openings
 
 
 @pytest.mark.parametrize(
-    ("variable", "bypass", "expected"),
-    [
-        ("BOTCMDS_FEISHU_PROXY", "127.0.0.1", {"POST", "CONNECT"}),
-        ("http_proxy", "", {"POST", "CONNECT"}),
-        ("all_proxy", "", {"POST", "CONNECT"}),
-        ("all_proxy", "127.0.0.1", set()),
-    ],
+    ("scheme", "expected"), [("http", ["POST", "CONNECT"]), ("socks5", ["SOCKS", "SOCKS"])]
 )
-async def test_calls_and_the_socket_use_the_same_proxy(home, feishu, monkeypatch, variable, bypass, expected):
-    async with proxy_to(feishu.server.url) as (address, methods):
-        home.env[variable] = address
-        for name, value in {"http_proxy": "", variable: address, "no_proxy": bypass}.items():
-            monkeypatch.setenv(name, value)
+async def test_calls_and_the_socket_go_through_the_proxy(home, feishu, scheme, expected):
+    async with proxy_to(feishu.server.url) as (address, openings):
+        home.env["BOTCMDS_FEISHU_PROXY"] = f"{scheme}://{address}"
         async with listening(home, feishu, ASKING):
             await feishu.say("/session status")
             await feishu.seen()
         await home.restart()
-    assert set(methods) == expected
+    assert openings == expected
