@@ -59,6 +59,25 @@ class Rules:
     memory_total_cap: int | None = None
     memory_head: float = 0.7
     memory_tail: float = 0.2
+    memory_notice_in_cap: bool = False
+    """The line that says a file was cut counts towards its cap."""
+    memory_lower_case: bool = True
+    """Whether `memory.md` is loaded where there is no MEMORY.md."""
+    memory_reloads: bool = False
+    """An edit is seen on the next turn, not only after the next reset."""
+    memory_follows_links: bool = True
+    files_before_memory: tuple[str, ...] = (
+        "AGENTS.md",
+        "SOUL.md",
+        "TOOLS.md",
+        "IDENTITY.md",
+        "USER.md",
+        "HEARTBEAT.md",
+        "BOOTSTRAP.md",
+    )
+    """They use up the total cap first."""
+    optional_files: tuple[str, ...] = ()
+    user_file_cap: int | None = None
 
 
 def _skipped(*kinds: str) -> dict[str, Any]:
@@ -78,9 +97,12 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "memory_total_cap": 60_000,
         "memory_head": 0.75,
         "memory_tail": 0.25,
+        "memory_notice_in_cap": True,
     },
     (2026, 4, 22): {"skipped_in": frozenset(), "cli_sessions_exempt": True},
+    (2026, 4, 23): {"memory_lower_case": False},
     (2026, 4, 25): {"split_clocks": True},
+    (2026, 4, 26): {"memory_reloads": True},
     (2026, 4, 27): {"ignores_future": True},
     (2026, 4, 29): {
         "queue_mode": "steer",
@@ -104,6 +126,10 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "sqlite_store": True,
         "strict_routing": True,
         "memory_in_groups": False,
+        "memory_follows_links": False,
+        "files_before_memory": ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md"),
+        "optional_files": ("USER.md", "BOOTSTRAP.md"),
+        "user_file_cap": 4000,
     },
     (2026, 9, 4): {"gap_day_defect": False},
 }
