@@ -1,8 +1,11 @@
 """Who may do what. A failed look-up is a refusal."""
 
+import re
+
 from botcmds.chat import Request, Role, Sender, Way
 from botcmds.i18n import t
-from botcmds.openclaw.admission import admits, dm_people, names
+from botcmds.openclaw.accounts import resolve_account
+from botcmds.openclaw.admission import admits, bare_id, dm_people, names
 from botcmds.openclaw.config import items
 from botcmds.openclaw.view import View
 from botcmds.reply import Problem
@@ -10,13 +13,17 @@ from botcmds.settings import Settings
 from botcmds.text import Text
 
 
-def owners(settings: Settings, view: View | None, channel: str, account: str) -> list[object]:
-    """Those named or, if none is, the one person who may DM the assistant."""
+def owners(settings: Settings, view: View | None, channel: str, account: str) -> list[str]:
+    """The ids of those named or, if nobody is, of the one person who may DM the assistant."""
     named = [*settings.owners, *(items(view.data, "commands", "ownerAllowFrom") if view else [])]
-    if named or view is None:
-        return [*named]
-    people = dm_people(view, channel, account)
-    return [*people] if len(people) == 1 and "*" not in people else []
+    if not named and view:
+        people = dm_people(view, channel, resolve_account(view.data, channel, account))
+        named = [*people] if len(people) == 1 else []
+    ids = (bare_id(entry, channel) for entry in named)
+    # What still starts with a channel's name is someone on another channel.
+    return [
+        person for person in dict.fromkeys(ids) if person != "*" and not re.match(r"[a-z][\w-]*:", person)
+    ]
 
 
 def is_owner(settings: Settings, view: View | None, request: Request) -> bool:

@@ -1,5 +1,7 @@
 """The lock that lets only one `botcmds run` use a home, and tells others that it does."""
 
+import asyncio
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,8 @@ from botcmds.i18n import t
 from botcmds.reply import Problem
 
 _LOCK_NAME = "run.lock"
+_HEARTBEAT_NAME = "heartbeat"
+_BEAT_SECONDS = 15
 
 
 @contextmanager
@@ -37,3 +41,15 @@ def is_running(home: Path) -> bool:
         return True
     except OSError:
         return False
+
+
+async def keep_beating(home: Path) -> None:
+    while True:
+        (home / _HEARTBEAT_NAME).touch()
+        await asyncio.sleep(_BEAT_SECONDS)
+
+
+def is_alive(home: Path) -> bool:
+    """Running, and not hung."""
+    beat = home / _HEARTBEAT_NAME
+    return is_running(home) and beat.exists() and time.time() - beat.stat().st_mtime < 4 * _BEAT_SECONDS

@@ -14,7 +14,7 @@ from botcmds.i18n import language
 from botcmds.openclaw.credentials import is_assistants
 from botcmds.platforms import Bot, CannotListen, PlatformError, load_platform
 from botcmds.reply import Problem
-from botcmds.running import sole_service
+from botcmds.running import keep_beating, sole_service
 from botcmds.timeout_watcher import enforce_timeouts
 from botcmds.times import now_ms
 
@@ -39,6 +39,7 @@ async def run(app: App) -> None:
         jobs: dict[str, Callable[[], Awaitable[None]]] = {
             "bridge": lambda: app.bridge.listen(app, partial(log.info, "bridge: listening")),
             "timeouts": partial(enforce_timeouts, app),
+            "heartbeat": partial(keep_beating, app.settings.home),
             "retention": partial(_prune, app),
         }
         for bot in app.settings.companions:

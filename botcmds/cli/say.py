@@ -13,8 +13,6 @@ from botcmds.app import App
 from botcmds.chat import Chat, Request, Role, Sender
 from botcmds.cli.shell import finish, language_option, show, with_app
 from botcmds.i18n import t
-from botcmds.openclaw.accounts import resolve_account
-from botcmds.openclaw.admission import bare_id
 from botcmds.reply import Problem, Reply
 from botcmds.times import moment_of
 
@@ -106,9 +104,8 @@ def _sole_owner(app: App, channel: str, account: str) -> str:
         view = app.openclaw.view()
     except Problem:
         return SHELL_USER
-    named = owners(app.settings, view, channel, resolve_account(view.data, channel, account))
-    ids = {person for entry in named if ":" not in (person := bare_id(entry, channel))}
-    return ids.pop() if len(ids) == 1 else SHELL_USER
+    ids = owners(app.settings, view, channel, account)
+    return ids[0] if len(ids) == 1 else SHELL_USER
 
 
 def _save_files(reply: Reply, folder: Path) -> Reply:

@@ -12,11 +12,11 @@ _LETTERS = "A-Za-zＡ-Ｚａ-ｚ"
 _BLANK = r"[\s\u200b-\u200f\u2060\ufeff]"
 _CHINESE_WORDS = {"状态": "status", "策略": "policy", "为什么": "why", "恢复": "resume", "帮助": "help"}
 _ROOT = re.compile(
-    rf"{_BLANK}*[/／] ?([{_LETTERS}]+)(?:[@＠][A-Za-z0-9_]+)?(?![{_LETTERS}0-9_/-]|\.\w)(?:[:：]|{_BLANK})*"
+    rf"{_BLANK}*[/／] ?([{_LETTERS}]+)(?:[@＠][A-Za-z0-9_]+)?(?![{_LETTERS}0-9_/-]|\.\w)[:：]?{_BLANK}*"
 )
 _WORD = re.compile(
     rf"([{_LETTERS}]+(?:-[{_LETTERS}]+)?|{'|'.join(_CHINESE_WORDS)})(?:@[A-Za-z0-9_]+)?"
-    rf"(?![{_LETTERS}:：])(?:[.。?？!！]+$|{_BLANK})*"
+    rf"(?![{_LETTERS}:：])(?:[.。?？!！]+$)?{_BLANK}*"
 )
 _BY_PATH = {command.path: command for command in COMMANDS}
 _BUILT_IN = {"session idle", "session max-age", "session unbind"}

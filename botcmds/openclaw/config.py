@@ -198,6 +198,8 @@ def _parse_json5(text: str, path: Path) -> Any:
     value, error, offset = json5.parse(text)
     if error is None:
         return value
+    if offset and text[offset - 1] in (*_FULL_WIDTH, "#"):
+        offset -= 1  # The parser stops just past a character that it tried as a letter.
     line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
     found = text[offset : offset + 1]
     if not found:

@@ -1,0 +1,68 @@
+"""`botcmds doctor`."""
+
+import json
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from botcmds.app import App
+from botcmds.cli.shell import language_option, printable, with_app
+from botcmds.i18n import t
+from botcmds.reply import Reply
+from botcmds.running import is_alive
+from botcmds.wording import describe_rule, name_source, name_type
+
+if TYPE_CHECKING:
+    from botcmds.doctor import Report
+
+_MARKS = {"ok": "✅", "warning": "⚠️", "failed": "❌"}
+
+
+@click.command()
+@language_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--alive", is_flag=True, help="Only check that `botcmds run` is at work. For health checks.")
+def doctor(lang: str | None, as_json: bool, alive: bool) -> None:
+    """Check the set-up. Exits 1 if anything failed; warnings alone exit 0."""
+
+    async def check(app: App) -> bool:
+        if alive:
+            return is_alive(app.settings.home)
+        from botcmds.doctor import examine
+
+        report = await examine(app)
+        click.echo(json.dumps(_as_data(report)) if as_json else printable("\n".join(_as_lines(report))))
+        return report.ok
+
+    def bad_settings(reply: Reply) -> None:
+        checks = [{"area": "settings", "status": "failed", "text": str(reply), "fix": None}]
+        click.echo(json.dumps({"ok": False, "checks": checks, "policy": []}))
+
+    sys.exit(0 if with_app(check, lang, failed=bad_settings if as_json else None) else 1)
+
+
+def _as_lines(report: "Report") -> list[str]:
+    lines = []
+    for result in report.results:
+        lines.append(f"{_MARKS[result.status]} {result.area:<10}{result.text}")
+        if result.fix:
+            lines.append(f"{'':13}{t('Fix: {fix}', fix=result.fix)}")
+    lines += [""] if report.policies else []
+    for (channel, chat_type), policy in report.policies.items():
+        rule = t("{value}, from {source}", value=describe_rule(policy), source=name_source(policy.mode_key))
+        lines.append(f"{channel} {name_type(chat_type)}: {rule}")
+    return lines
+
+
+def _as_data(report: "Report") -> dict[str, object]:
+    checks = [
+        {"area": r.area, "status": r.status, "text": str(r.text), "fix": str(r.fix) if r.fix else None}
+        for r in report.results
+    ]
+    policy = [
+        {"channel": channel, "type": chat_type.value, "mode": rule.mode, "at_hour": rule.at_hour}
+        | {"idle_minutes": rule.idle_limit, "key": rule.mode_key}
+        for (channel, chat_type), rule in report.policies.items()
+    ]
+    return {"ok": report.ok, "checks": checks, "policy": policy}

@@ -1,0 +1,172 @@
+"""Who may do what: every command, against every role, chat type and way in."""
+
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from botcmds.chat import Chat, Role, Sender, Way
+from botcmds.commands.table import COMMANDS
+from tests.support.home import DM, GROUP, OLD, OWNER, TOPIC
+
+STRANGER, MEMBER, ADMIN = "444", "333", "222"
+TELEGRAM = {"dmPolicy": "allowlist", "allowFrom": [OWNER, ADMIN, MEMBER], "groups": {GROUP.id: {}}}
+# Written out, not taken from the command table, so that a slip there shows here.
+NEEDS = {
+    Role.MEMBER: [
+        *("session status", "session policy", "session why", "session log", "session help"),
+        *("session notify", "session confirm abc", "remember"),
+    ],
+    Role.ADMIN: [
+        *("session policy idle 5m", "session policy default", "session resume", "session notify on"),
+        *(
+            "remember tea",
+            "forget all",
+            "probe",
+            "probe stop",
+            "probe last",
+            "probe compare",
+            "probe overnight",
+        ),
+    ],
+    Role.OWNER: [
+        *("session policy set dm never", "session policy preset heavy", "session policy queue steer"),
+        *("session policy undo", "probe memory tea", "probe 5 expect:yes Say yes"),
+    ],
+}
+
+
+def is_refused(reply):
+    return any(finding.startswith("needs-") for finding in reply.data.get("findings", ()))
+
+
+async def say(home, text, chat, user):
+    return await home.say(text, chat if chat.is_group else replace(chat, id=user), user=user, role=None)
+
+
+def test_the_table_covers_every_command():
+    lines = [line for lines in NEEDS.values() for line in lines]
+    assert [c.path for c in COMMANDS if not any(f"{line} ".startswith(f"{c.path} ") for line in lines)] == []
+
+
+@pytest.mark.parametrize("way", Way)
+@pytest.mark.parametrize("chat", [DM, GROUP, TOPIC], ids=["dm", "group", "thread"])
+@pytest.mark.parametrize("role", Role, ids=lambda role: role.name.lower())
+async def test_every_command_for_every_role(home, way, chat, role):
+    # In a DM, a person is an admin if the conversation is theirs alone.
+    session = {"dmScope": "per-peer" if role is Role.ADMIN else "main"}
+    home.configure(
+        channels={"telegram": TELEGRAM}, commands={"ownerAllowFrom": [f"telegram:{OWNER}"]}, session=session
+    )
+    sender = Sender([STRANGER, MEMBER, ADMIN, OWNER][role], is_admin=role is Role.ADMIN)
+    chat = replace(chat, way=way, id=chat.id if chat.is_group else sender.id)
+    claimed = role if way is Way.SHELL and role else None
+    for needed, lines in NEEDS.items():
+        for line in lines:
+            reply = await home.say(f"/{line}", chat, user=sender, role=claimed)
+            assert is_refused(reply) == (role < needed), f"/{line}: {reply}"
+            assert "botcmds failed" not in str(reply)
+
+
+async def test_a_refusal_gives_a_would_be_owner_the_line_to_add(home):
+    home.configure(channels={"telegram": TELEGRAM})
+    assert 'ownerAllowFrom: ["telegram:111"]' in str(await say(home, "/session policy undo", DM, OWNER))
+
+
+@pytest.mark.parametrize(
+    ("allowed", "named", "is_owner"),
+    [
+        (["tg:111"], [], True),
+        ([111, 222], [], False),
+        (["*"], [], False),
+        (["*", "111"], [], False),
+        (["111"], ["discord:111"], False),
+        (["*"], ["*"], False),
+        (["*"], ["111"], True),
+        (["111", "222"], ["Telegram:111"], True),
+    ],
+)
+async def test_who_is_the_owner(home, allowed, named, is_owner):
+    home.configure(channels={"telegram": {"allowFrom": allowed}}, commands={"ownerAllowFrom": named})
+    assert is_refused(await say(home, "/session policy undo", DM, OWNER)) != is_owner
+
+
+async def test_pairing_admits_to_dms_only_and_makes_the_one_person_the_owner(home):
+    home.configure(channels={"telegram": {}})
+    (home.state / "state").mkdir()
+    with closing(sqlite3.connect(home.state / "state" / "openclaw.sqlite")) as connection, connection:
+        connection.execute("create table channel_pairing_allow_entries (channel_key, account_id, entry)")
+        connection.execute("insert into channel_pairing_allow_entries values ('telegram', 'default', '111')")
+    assert not is_refused(await say(home, "/session policy undo", DM, OWNER))
+    assert is_refused(await say(home, "/session status", GROUP, OWNER))
+    assert is_refused(await say(home, "/session status", DM, STRANGER))
+
+
+@pytest.mark.parametrize(("release", "is_admitted"), [(OLD, True), ("2026.9.6", False)])
+async def test_pairing_files_count_only_on_releases_that_read_them(home, release, is_admitted):
+    home.release(release)
+    (home.state / "credentials").mkdir()
+    (home.state / "credentials" / "telegram-allowFrom.json").write_text(
+        json.dumps({"allowFrom": [OWNER]}), "utf-8"
+    )
+    assert is_refused(await say(home, "/session status", DM, OWNER)) != is_admitted
+
+
+DISCORD, FEISHU = Chat("discord", "5", True, "7", guild="9"), Chat("feishu", "oc_a", True)
+
+
+@pytest.mark.parametrize(
+    ("chat", "block", "is_admitted"),
+    [
+        (DM, {"dmPolicy": "open"}, False),
+        (DM, {"dmPolicy": "disabled", "allowFrom": ["*"]}, False),
+        (DM, {"allowFrom": ["accessGroup:team"]}, True),
+        (DM, {"allowFrom": ["accessGroup:missing"]}, False),
+        (GROUP, {"groupPolicy": "open"}, True),
+        (GROUP, {"groupPolicy": "open", "groups": {"-1": {}}}, False),
+        (GROUP, {"groups": {"*": {}}}, False),
+        (GROUP, {"groups": {GROUP.id: {}}}, True),
+        (GROUP, {"groups": {GROUP.id: {}}, "allowFrom": ["2"]}, False),
+        (GROUP, {"groups": {GROUP.id: {"groupPolicy": "open"}}, "allowFrom": ["2"]}, True),
+        (TOPIC, {"groupPolicy": "open", "groups": {"*": {"topics": {"42": {"enabled": False}}}}}, False),
+        (TOPIC, {"groupPolicy": "open", "groups": {"*": {"topics": {"42": {"allowFrom": ["2"]}}}}}, False),
+        (DISCORD, {}, False),
+        (DISCORD, {"guilds": {"9": {}}}, True),
+        (DISCORD, {"guilds": {"9": {"channels": {"5": {}}}}}, True),
+        (DISCORD, {"guilds": {"9": {"channels": {"6": {}}}}}, False),
+        (DISCORD, {"guilds": {"9": {"users": ["2"], "roles": ["88"]}}}, True),
+        (DISCORD, {"guilds": {"9": {"users": ["111"], "channels": {"5": {"users": ["2"]}}}}}, False),
+        (FEISHU, {"groupAllowFrom": ["oc_a"]}, True),
+        (FEISHU, {"groups": {"*": {}}}, False),
+        (FEISHU, {"groups": {"oc_a": {}}, "groupSenderAllowFrom": ["ou_b"]}, False),
+    ],
+)
+async def test_admission_follows_openclaws_rules(home, chat, block, is_admitted):
+    team = {"type": "message.senders", "members": {"telegram": [OWNER]}}
+    home.configure(channels={chat.channel: block}, accessGroups={"team": team})
+    reply = await home.say("/session status", chat, user=Sender(OWNER, role_ids=("88",)), role=None)
+    assert reply.ok == is_admitted
+
+
+async def test_on_a_channel_without_an_adapter_only_the_owner_is_an_admin(home):
+    home.configure(commands={"ownerAllowFrom": ["slack:U1"]})
+    chat = Chat("slack", "C1", True, way=Way.BRIDGE)
+    assert (await say(home, "/session status", chat, "U2")).ok
+    assert is_refused(await say(home, "/session policy idle 5m", chat, "U2"))
+    assert (await say(home, "/session policy idle 5m", chat, "U1")).ok
+
+
+async def test_a_broken_config_tells_a_stranger_nothing_and_the_owner_where(home):
+    home.configure(channels={"telegram": {"allowFrom": [OWNER]}})
+    await say(home, "/session status", DM, OWNER)
+    home.config_path.write_bytes(b"{ half")
+    assert "config" not in str(await say(home, "/session status", DM, STRANGER))
+    assert str(home.config_path) in str(await say(home, "/session status", DM, OWNER))
+
+
+async def test_an_unlinked_person_is_never_shown_a_conversation_by_guess(home):
+    home.configure(channels={"feishu": {"groupPolicy": "open", "groupSessionScope": "group_sender"}})
+    reply = await home.say("/session status", FEISHU, user=Sender("ou_x", unlinked=True), role=None)
+    assert (reply.ok, "ou_x = " in str(reply)) == (False, True)
