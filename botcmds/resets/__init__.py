@@ -1,0 +1,1 @@
+"""Resets: recording them, explaining them, announcing them, and undoing their loss."""

@@ -1,0 +1,182 @@
+"""Transcripts beside `sessions.json`: a file for each session id, renamed when it is reset."""
+
+import os
+import re
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from io import BytesIO
+from itertools import islice
+from pathlib import Path, PureWindowsPath
+from typing import BinaryIO
+
+from botcmds.durations import SECOND
+from botcmds.i18n import t
+from botcmds.openclaw.config import items
+from botcmds.openclaw.database import signature
+from botcmds.openclaw.store import Entry
+from botcmds.openclaw.transcripts import (
+    MAX_ENDINGS,
+    MAX_EVENTS,
+    Ending,
+    Event,
+    Pointer,
+    parse_event,
+    read_messages,
+    time_of,
+)
+from botcmds.reply import Problem
+
+_BLOCK_BYTES = 32 * 1024
+_COMPACTIONS_WITHIN_BYTES = 512 * 1024
+_LONGEST_START = 30 * SECOND
+"""From renaming the old transcript to opening the new one."""
+_NAME = re.compile(
+    r"(?:\d{4}-\d\d-\d\dT[\d-]+Z_)?(?P<id>.+?)(?P<topic>-topic-.+)?\.jsonl"
+    r"(?:\.reset\.(?P<day>\d{4}-\d\d-\d\d)T(?P<clock>[\d.Z-]+))?"
+)
+
+
+@dataclass(frozen=True)
+class _File:
+    name: str
+    session_id: str
+    topic: str | None
+    reset_at: int | None
+
+    @property
+    def pointer(self) -> Pointer:
+        return Pointer(self.session_id, file=self.name)
+
+
+class JsonTranscripts:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def current(self, entry: Entry) -> Pointer:
+        session_id = str(entry.raw.get("sessionId"))
+        # Only the name: the stored path is the gateway's, which may see this folder elsewhere.
+        name = PureWindowsPath(str(entry.raw.get("sessionFile") or f"{session_id}.jsonl")).name
+        return Pointer(session_id, file=name)
+
+    def endings(self, key: str, entry: Entry, earlier_ids: list[str]) -> list[Ending]:
+        current = self.current(entry)
+        family = [str(each) for each in items(entry.raw, "usageFamilySessionIds")]
+        known = [each for each in dict.fromkeys([*family, *earlier_ids]) if each != current.session_id]
+        files = (self._files.get(session_id) for session_id in known[-MAX_ENDINGS:])
+        endings = [Ending(file.reset_at, file.pointer) for file in files if file and file.reset_at]
+        began = self._began(current) or entry.started_at or (entry.updated_at if entry.is_blank else None)
+        if began and not any(abs(ending.at - began) <= _LONGEST_START for ending in endings):
+            # A compaction, too, can bring a new id, but it leaves its count behind.
+            if family[-2:-1] and not entry.number("compactionCount"):
+                endings.append(Ending(entry.started_at or began, Pointer(family[-2])))
+            elif not family:
+                endings += self._by_timing(current, began, set(known))
+        return sorted(endings, key=lambda ending: ending.at)
+
+    def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
+        with self._open(pointer) as file:
+            for position, line in islice(_backwards(file) if newest_first else _forwards(file), MAX_EVENTS):
+                yield position, parse_event(line)
+
+    def compactions(self, pointer: Pointer) -> list[int]:
+        with self._open(pointer) as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _COMPACTIONS_WITHIN_BYTES))
+            tail = file.read()
+        moments, mark = [], len(tail)
+        while len(moments) < MAX_ENDINGS and (mark := tail.rfind(b'"compaction"', 0, mark)) >= 0:
+            mark = tail.rfind(b"\n", 0, mark) + 1
+            event = parse_event(tail[mark:].partition(b"\n")[0])
+            if event.get("type") == "compaction" and (at := time_of(event)):
+                moments.append(at)
+        return moments[::-1]
+
+    def _by_timing(self, later: Pointer, began: int | None, known: set[str]) -> Iterator[Ending]:
+        """An archive does not name its chat, so look for one that ended as this conversation began."""
+        is_sure, taken = True, {later.session_id, *known}
+        name = _NAME.fullmatch(later.file)
+        while began and len(taken) <= MAX_ENDINGS:
+            near = [
+                (abs(began - file.reset_at), file.reset_at, file)
+                for file in self._files.values()
+                if file.reset_at
+                and -SECOND <= began - file.reset_at <= _LONGEST_START
+                and file.session_id not in taken
+                and not (name and name["topic"] and name["topic"] != file.topic)
+            ]
+            here = self._origin(later) if near else ""
+            for _, at, file in sorted(near, key=lambda match: match[0]):
+                there = self._origin(file.pointer)
+                if here == there or not (here and there):
+                    is_sure = is_sure and here == there != "" and len(near) == 1
+                    yield Ending(at, file.pointer, is_sure=is_sure)
+                    taken.add(file.session_id)
+                    later, began = file.pointer, self._began(file.pointer)
+                    break
+            else:
+                return
+
+    def _origin(self, pointer: Pointer) -> str:
+        """The group or the person that its opening message came from, if it says."""
+        opening = read_messages(self, pointer, 3, newest_first=False)
+        return next((origin for message in opening if (origin := message.room or message.sender_id)), "")
+
+    def _began(self, pointer: Pointer) -> int | None:
+        with self._open(pointer) as file:
+            return time_of(parse_event(file.readline(_BLOCK_BYTES)))
+
+    @cached_property
+    def _files(self) -> dict[str, _File]:
+        now = signature(self._folder)
+        # A file system's clock is coarse, so a folder that has just changed may change again unseen.
+        is_settled = now is not None and time.time_ns() - now[2] > 1_000_000_000
+        return _list(self._folder, now if is_settled else object())
+
+    @contextmanager
+    def _open(self, pointer: Pointer) -> Iterator[BinaryIO]:
+        path = self._folder / pointer.file
+        try:
+            if not path.is_file():
+                found = self._files.get(pointer.session_id)
+                path = self._folder / found.name if found else path
+            with path.open("rb") if path.is_file() else BytesIO() as file:
+                yield file
+        except OSError as error:
+            cause = t("I cannot read this conversation's transcript: {reason}", reason=error.strerror)
+            raise Problem(cause, finding="store-unreadable") from None
+
+
+@lru_cache(maxsize=4)
+def _list(folder: Path, version: object) -> dict[str, _File]:
+    """By session id. `version` only tells the cache when the folder has changed."""
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return {}
+    files = {}
+    for match in filter(None, map(_NAME.fullmatch, names)):
+        stamp = f"{match['day']}T{match['clock'].replace('-', ':')}" if match["day"] else None
+        files[match["id"]] = _File(match[0], match["id"], match["topic"], time_of({"timestamp": stamp}))
+    return files
+
+
+def _forwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    position = 0
+    for line in file:
+        yield position, line
+        position += len(line)
+
+
+def _backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    start, partial = file.seek(0, os.SEEK_END), b""
+    while start:
+        size = min(start, max(_BLOCK_BYTES, len(partial)))
+        start = file.seek(start - size)
+        block = file.read(size) + partial
+        position, lines = start + len(block), block.split(b"\n")
+        partial = lines.pop(0) if start else b""
+        for line in reversed(lines):
+            yield position - len(line), line
+            position -= len(line) + 1
