@@ -1,0 +1,124 @@
+"""What botcmds does for each call from the plugin."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from botcmds import turns
+from botcmds.chat import Chat, Request, Sender
+from botcmds.commands.parser import is_ours
+from botcmds.openclaw.releases import parse_version
+from botcmds.platforms import Outbox, PlatformError
+from botcmds.reply import Problem
+from botcmds.times import now_ms
+
+from .layout import SILENT_COMMAND_SINCE
+from .message import Message, chat_of, command_line, request_of
+from .responder import BridgeResponder
+from .telegram_queue import with_update
+
+if TYPE_CHECKING:
+    from botcmds.app import App
+
+Payload = Mapping[str, Any]
+
+LOOKUP_SECONDS = 1.0
+"""What a turn may wait to learn a Discord channel's parent: less than the plugin waits for the turn."""
+RETRY_LOOKUP_SECONDS = 300
+
+log = logging.getLogger(__name__)
+
+
+class Calls:
+    def __init__(self, app: "App") -> None:
+        self._app = app
+        self._lookups: dict[Chat, tuple[float, asyncio.Task[Chat | None]]] = {}
+        self.by_path: dict[str, Callable[[Payload], Awaitable[Payload]]] = {
+            "/hello": self._hello,
+            "/claim": self._claim,
+            "/command": self._command,
+            "/notes": self._notes,
+            "/session-end": self._session_end,
+        }
+
+    def note_gateway(self, payload: Payload) -> None:
+        if gateway := payload.get("gateway"):
+            self._app.openclaw.report(gateway.get("version"), gateway.get("zone"))
+
+    async def _hello(self, payload: Payload) -> Payload:
+        return {}
+
+    async def _claim(self, payload: Payload) -> Payload:
+        return {"ours": is_ours(command_line(payload["text"]))}
+
+    async def _command(self, payload: Payload) -> Payload:
+        message = payload["message"]
+        request = request_of(message)
+        if request.chat.channel == "telegram":
+            request = with_update(request, self._app.openclaw.locations.state_database)
+        platform = None
+        if outbox := await self._outbox(request.chat):
+            request = await _completed(outbox, request) or request
+            platform = outbox.responder(request.chat, _reply_to(request))
+        if request.event_id is None:
+            # Its time is all by which such a command can be paired with a companion's copy.
+            request = replace(request, event_id=secrets.token_hex(8), sent_at=now_ms())
+        release = parse_version(payload.get("gateway", {}).get("version"))
+        can_be_silent = not message.get("registered") or bool(release and release >= SILENT_COMMAND_SINCE)
+        responder = BridgeResponder(platform, must_return_text=not can_be_silent)
+        await self._app.serve(request, responder)
+        return {"text": responder.finish_call()}
+
+    async def _notes(self, payload: Payload) -> Payload:
+        chat = await self._chat_of_turn(payload["message"]) if payload.get("message") else None
+        return {"text": await turns.notes_for_turn(self._app, payload["sessionKey"], chat)}
+
+    async def _session_end(self, payload: Payload) -> Payload:
+        event = payload["event"]
+        reason = event.get("reason", "unknown")
+        turns.session_ended(self._app, payload["sessionKey"], reason, payload["at"], event)
+        return {}
+
+    async def _chat_of_turn(self, message: Message) -> Chat | None:
+        chat = chat_of(message)
+        if chat.channel != "discord" or not chat.is_group:
+            return chat
+        # No hook names a thread's parent, so Discord is asked, once for each channel.
+        began, lookup = self._lookups.get(chat, (0.0, None))
+        has_failed = lookup is not None and lookup.done() and lookup.result() is None
+        if lookup is None or (has_failed and time.monotonic() - began > RETRY_LOOKUP_SECONDS):
+            lookup = asyncio.create_task(self._look_up(Request("", chat, Sender(message["senderId"]))))
+            self._lookups[chat] = (time.monotonic(), lookup)
+            await asyncio.wait([lookup], timeout=LOOKUP_SECONDS)
+        found = lookup.result() if lookup.done() else None
+        # A thread must not be taken for a channel of its own.
+        return found or (None if message.get("threadId") else chat)
+
+    async def _look_up(self, request: Request) -> Chat | None:
+        outbox = await self._outbox(request.chat)
+        completed = await _completed(outbox, request) if outbox else None
+        return completed.chat if completed else None
+
+    async def _outbox(self, chat: Chat) -> Outbox | None:
+        try:
+            return await self._app.post.outbox(chat)
+        except (Problem, PlatformError) as error:
+            log.warning("The assistant's %s credentials are of no use: %s", chat.channel, error)
+            return None
+
+
+async def _completed(outbox: Outbox, request: Request) -> Request | None:
+    try:
+        return await outbox.complete(request)
+    except PlatformError as error:
+        log.warning("Going on with what OpenClaw said of this %s message: %s", request.chat.channel, error)
+        return None
+
+
+def _reply_to(request: Request) -> str | None:
+    """A pressed button has an id but no time, and is no message to reply to."""
+    return request.event_id if request.sent_at else None

@@ -1,0 +1,75 @@
+"""The bridge's lines in `botcmds doctor`."""
+
+from typing import TYPE_CHECKING
+
+import aiohttp
+
+from botcmds.i18n import t
+from botcmds.openclaw.gateway import GatewayDown, GatewayError
+from botcmds.openclaw.view import View
+from botcmds.platforms import Check
+from botcmds.reply import Problem
+
+from .client import call
+from .layout import ban, endpoint_file, is_allowed, is_copied, plugin_folder
+from .limits import missing_permission, release_limits
+from .plugin_files import installed_revision, revision
+from .sealing import BrokenSeal, Endpoint
+
+if TYPE_CHECKING:
+    from botcmds.app import App
+
+_PATIENCE_SECONDS = 5
+
+
+async def check(app: "App") -> list[Check]:
+    view = await app.openclaw.fresh_view()
+    install = t("Run `botcmds install`.")
+    if not is_copied(view.locations):
+        # With a companion there is another way in.
+        text = t("The bridge is not installed, so botcmds does not answer in the assistant's own chats.")
+        return [Check(bool(app.settings.companions), text, install)]
+    if banned := ban(view):
+        return [Check(False, *banned)]
+    if not is_allowed(view):
+        return [Check(False, t("`plugins.allow` does not list `botcmds`."), install)]
+    installed = installed_revision(plugin_folder(view.locations))
+    checks = [
+        Check(True, t("The bridge is installed."))
+        if installed == revision()
+        else Check(False, t("The installed bridge is from another version of botcmds."), install),
+        *(Check(True, limit) for limit in release_limits(view)),
+    ]
+    if missing := missing_permission(view):
+        checks.append(Check(False, *missing))
+    else:
+        checks += await _loaded(app, installed)
+    return [*checks, await _reachable(view)]
+
+
+async def _loaded(app: "App", installed: str | None) -> list[Check]:
+    restart = t("Restart it: `openclaw gateway restart`")
+    try:
+        await app.gateway.version(_PATIENCE_SECONDS)
+    except (GatewayError, Problem):
+        return []  # The gateway has a line of its own.
+    try:
+        guard = await app.gateway.call("botcmds.guard", {}, timeout=_PATIENCE_SECONDS)
+    except GatewayDown:
+        return []
+    except GatewayError as error:
+        return [Check(False, t("The gateway has not loaded the bridge. {reason}", reason=error), restart)]
+    if guard.get("revision") != installed:
+        return [Check(False, t("The gateway still runs an earlier copy of the bridge."), restart)]
+    return [Check(True, t("The gateway has loaded the bridge."))]
+
+
+async def _reachable(view: View) -> Check:
+    try:
+        endpoint = Endpoint.loads(endpoint_file(view.locations).read_bytes())
+        await call(endpoint, "/hello", {}, _PATIENCE_SECONDS)
+    except (OSError, ValueError, KeyError, aiohttp.ClientError, BrokenSeal):
+        return Check(
+            False, t("The bridge gets no answer from botcmds."), t("Start or restart `botcmds run`.")
+        )
+    return Check(True, t("botcmds answers the bridge on port {port}.", port=endpoint.port))

@@ -1,0 +1,133 @@
+"""`botcmds install` and `botcmds uninstall`."""
+
+import os
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from botcmds.files import write_private
+from botcmds.i18n import t
+from botcmds.openclaw.config import dig, items
+from botcmds.openclaw.config_edit import Edit, plan_edit, write_edit
+from botcmds.openclaw.view import View
+from botcmds.reply import Problem, Reply
+from botcmds.text import Text, join
+
+from .config_changes import Receipt, add_bridge, remove_bridge
+from .layout import ALLOW, HOT_LOAD_SINCE, PLUGIN_ID, ban, endpoint_file, is_allowed, plugin_folder
+from .limits import missing_permission, release_limits
+from .plugin_files import plugin_files
+
+if TYPE_CHECKING:
+    from botcmds.app import App
+
+_RECEIPT = "receipt.json"
+
+
+def install(app: "App") -> Reply:
+    view = app.openclaw.view()
+    _require_installable(view)
+    folder = plugin_folder(view.locations)
+    is_new = not folder.exists()
+    receipt = Receipt.read(folder / _RECEIPT) or Receipt(
+        was_allowlisted=PLUGIN_ID in items(view.data, *ALLOW),
+        made_extensions_folder=not folder.parent.exists(),
+    )
+    edit = plan_edit(view, lambda draft: add_bridge(draft, receipt))
+    try:
+        # The files come first: OpenClaw looks for them as soon as the config changes.
+        is_refreshed = _copy(plugin_files(app.settings.language), folder)
+        _copy({_RECEIPT: receipt.dumps()}, folder)
+        if edit.contents:
+            write_edit(edit, app.settings.home)
+    except Problem:
+        if is_new:
+            with suppress(Problem):
+                _delete(view, receipt)
+        raise
+    return Reply(_report(edit, is_new=is_new, is_refreshed=is_refreshed))
+
+
+def uninstall(app: "App") -> Reply:
+    view = app.openclaw.view()
+    folder = plugin_folder(view.locations)
+    receipt = Receipt.read(folder / _RECEIPT)
+    edit = plan_edit(view, lambda draft: remove_bridge(draft, receipt))
+    if not edit.contents and not folder.exists():
+        return Reply([t("The bridge is not installed.")])
+    if edit.contents:
+        write_edit(edit, app.settings.home)
+    _delete(view, receipt or Receipt())
+    return Reply([t("The bridge is removed."), _how_it_applies(edit)])
+
+
+def _require_installable(view: View) -> None:
+    state = view.locations.state
+    if not view.config.sources or not state.is_dir():
+        raise Problem(t("OpenClaw is not set up yet."), t("Run `openclaw onboard` first."))
+    if banned := ban(view):
+        raise Problem(*banned)
+    if sys.platform != "win32" and state.stat().st_uid != os.geteuid():
+        raise Problem(
+            t("`{path}` belongs to another user, whose OpenClaw could not read the plugin.", path=state),
+            t("Run botcmds as the user who runs OpenClaw."),
+        )
+
+
+def _copy(files: dict[str, bytes], folder: Path) -> bool:
+    """Whether anything had to be written."""
+    try:
+        stale = [name for name in files if not _holds(folder / name, files[name])]
+        for name in stale:
+            write_private(folder / name, files[name])
+    except OSError as error:
+        raise Problem(t("I cannot write to `{path}`: {reason}", path=folder, reason=error.strerror)) from None
+    return bool(stale)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
+def _delete(view: View, receipt: Receipt) -> None:
+    folder = plugin_folder(view.locations)
+    try:
+        if folder.exists():
+            shutil.rmtree(folder)
+        endpoint_file(view.locations).unlink(missing_ok=True)
+    except OSError as error:
+        raise Problem(t("I cannot delete `{path}`: {reason}", path=folder, reason=error.strerror)) from None
+    if receipt.made_extensions_folder:
+        with suppress(OSError):  # It holds other plugins by now.
+            folder.parent.rmdir()
+
+
+def _report(edit: Edit, *, is_new: bool, is_refreshed: bool) -> list[Text]:
+    if is_new:
+        lines = [t("The bridge is installed."), _how_it_applies(edit)]
+    elif is_refreshed:
+        lines = [t("The bridge is updated."), _restart()]
+    elif edit.contents:
+        lines = [t("The bridge is updated."), _how_it_applies(edit)]
+    else:
+        lines = [t("The bridge is already installed and up to date.")]
+    if not is_allowed(edit.before):
+        lines.append(t("I added `botcmds` to `plugins.allow`."))
+    lines += release_limits(edit.after)
+    if missing := missing_permission(edit.after):
+        lines.append(join(" ", missing))
+    return [*lines, t("Start `botcmds run`, then type `/sess status` to your assistant.")]
+
+
+def _how_it_applies(edit: Edit) -> Text:
+    view = edit.after
+    is_watching = dig(view.data, "gateway", "reload", "mode") != "off"
+    if edit.contents and is_watching and view.version and view.version >= HOT_LOAD_SINCE:
+        return t("A running gateway takes this up by itself within seconds.")
+    return _restart()
+
+
+def _restart() -> Text:
+    return t("If the gateway is running, restart it: `openclaw gateway restart`")

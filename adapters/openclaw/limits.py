@@ -1,0 +1,46 @@
+"""What the bridge cannot do on this release or with this config, for `install` and `doctor` to say."""
+
+from botcmds.i18n import t
+from botcmds.openclaw.config import dig
+from botcmds.openclaw.releases import version_text
+from botcmds.openclaw.view import View
+from botcmds.text import Text
+
+from .layout import (
+    CONVERSATION_ACCESS,
+    CONVERSATION_ACCESS_SINCE,
+    DISPATCH_HOOK_SINCE,
+    PROMPT_INJECTION,
+    is_before,
+)
+
+
+def release_limits(view: View) -> list[Text]:
+    if not is_before(view, DISPATCH_HOOK_SINCE):
+        return []
+    return [
+        t(
+            "Before {release}, OpenClaw keeps `/session` to itself, so type `/sess` instead. "
+            "`/remember`, `/forget` and `/probe` work as usual.",
+            release=version_text(DISPATCH_HOOK_SINCE),
+        ),
+        t("There, a command that is not in the platform's own menu also restarts the idle clock."),
+    ]
+
+
+def missing_permission(view: View) -> tuple[Text, Text] | None:
+    """What is lost while the plugin may not add to prompts, and the fix."""
+    loss = t(
+        "The bridge may not add to prompts, so group pins, `/session resume` and `/probe` will not work."
+    )
+    for key in (PROMPT_INJECTION, CONVERSATION_ACCESS):
+        if dig(view.data, *key) is False:
+            return loss, t("Set `{key}` to `true`.", key=".".join(key))
+    if dig(view.data, *CONVERSATION_ACCESS) or is_before(view, CONVERSATION_ACCESS_SINCE):
+        return None
+    if view.version:
+        return loss, t("Run `botcmds install` again.")
+    return (
+        t("I cannot tell OpenClaw's release, so I cannot tell whether the bridge may add to prompts."),
+        t("Start the gateway once, or set `BOTCMDS_OPENCLAW_VERSION`. Then run `botcmds install` again."),
+    )
