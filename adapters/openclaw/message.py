@@ -9,8 +9,12 @@ from botcmds.openclaw.keys import is_room
 
 Message = Mapping[str, Any]
 
-MENTION = r"(?:<@[!&]?\w+>|@\S+)\s+"
-"""Where the assistant answers only when mentioned, a command follows its name. Also valid JavaScript."""
+_ONLY_LOOKS = r"(?=/sess(?:ion)?(?: +(?:status|why|policy))? *$)"
+MENTION = rf"(?:(?:<@[!&]?\w+>|@\S+)\s+(?:(?:[^\s/]+ +){{1,2}}{_ONLY_LOOKS})?)"
+"""Where the assistant answers only when mentioned, a command follows its name. Also valid JavaScript.
+
+A name with spaces cannot be told from the start of a sentence, so it counts only before a harmless command.
+"""
 
 _KIND = re.compile(r"(?:(?:group|channel|chat|room|conversation|user|slash|dm|direct):)*", re.IGNORECASE)
 _TELEGRAM_PLACE = re.compile(r"(-?\d+)(?::(?:direct-)?topic:(\d+))?")
@@ -18,19 +22,14 @@ _FEISHU_TOPIC = re.compile(r":feishu:group:[^:]+:topic:([^:]+)")
 
 
 def command_line(text: str) -> str:
-    return re.sub(rf"^\s*{MENTION}", "", text)
+    return re.sub(rf"^\s*{MENTION}", "", text, flags=re.IGNORECASE)
 
 
 def request_of(message: Message) -> Request:
-    username = _field(message, "senderUsername")
     return Request(
         command_line(message["text"]),
         chat_of(message),
-        Sender(
-            _field(message, "senderId"),
-            _field(message, "senderName"),
-            aliases=(username,) if username else (),
-        ),
+        Sender(_field(message, "senderId"), _field(message, "senderName")),
         event_id=_field(message, "messageId") or None,
         sent_at=int(message["timestamp"]) if message.get("timestamp") else None,
         quoted=message.get("quoted"),

@@ -18,7 +18,7 @@ _REGISTERED = {
     name: root for name, root in ({root: root for root in ROOTS} | ALIASES).items() if name != _BUILT_IN
 }
 _SUBCOMMANDS = dict.fromkeys(c.path.split()[1] for c in COMMANDS if c.path.startswith(f"{_BUILT_IN} "))
-_SLASH = rf"^\s*(?:{MENTION})?/ ?"
+_SLASH = rf"^\s*{MENTION}?/ ?"
 
 MAYBE_OURS = rf"{_SLASH}[a-z]"
 """Any other message costs no call."""

@@ -68,7 +68,6 @@ def _with_message(request: Request, message: dict[str, Any]) -> Request:
     sender = replace(
         request.sender,
         name=request.sender.name or author.get("first_name", ""),
-        aliases=(author["username"],) if "username" in author else (),
         is_admin=True if is_anonymous_admin else None,
     )
     return replace(

@@ -9,9 +9,9 @@ export class Inbox {
 
   /** From `message_received`, which comes first. `command` is its text, if it may be one of ours. */
   received(event, context, command) {
-    const { to, threadId, guildId, messageId, senderId, senderName, senderUsername } = event.metadata ?? {};
+    const { to, threadId, guildId, messageId, senderId, senderName } = event.metadata ?? {};
     this.#add({
-      ...{ to, threadId, guildId, messageId, senderId, senderName, senderUsername, command },
+      ...{ to, threadId, guildId, messageId, senderId, senderName, command },
       channel: context.channelId,
       accountId: context.accountId,
       from: event.from,

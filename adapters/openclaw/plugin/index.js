@@ -1,6 +1,6 @@
 // The bridge: carries commands and turn events to botcmds, and keeps tools away from its probes.
 
-import { readFileSync, unwatchFile, watchFile } from "node:fs";
+import { readFileSync, realpathSync, unwatchFile, watchFile } from "node:fs";
 import path from "node:path";
 
 import { Inbox } from "./inbox.js";
@@ -112,7 +112,7 @@ function guardProbes(api, setup) {
   api.registerGatewayMethod(`${ID}.guard`, ({ respond }) => {
     // OpenClaw drops a hook that it does not permit without telling the plugin.
     const hooks = api.config?.plugins?.entries?.[ID]?.hooks ?? {};
-    const needsAccess = isAtLeast(api, setup.conversationAccessSince);
+    const needsAccess = releaseOf(api)?.localeCompare(setup.conversationAccessSince, "en", { numeric: true }) >= 0;
     const missing =
       (hooks.allowPromptInjection === false && "allowPromptInjection") ||
       (needsAccess && hooks.allowConversationAccess !== true && "allowConversationAccess");
@@ -125,8 +125,18 @@ function guardProbes(api, setup) {
   });
 }
 
-function isAtLeast(api, version) {
-  return api.runtime.version.localeCompare(version, "en", { numeric: true }) >= 0;
+// Older releases tell a plugin that their version is "unknown".
+function releaseOf(api) {
+  if (/^\d/.test(api.runtime.version)) return api.runtime.version;
+  for (const folder of ["..", "../.."]) {
+    try {
+      const manifest = JSON.parse(readFileSync(path.join(realpathSync(process.argv[1]), folder, "package.json")));
+      if (manifest.name === "openclaw") return manifest.version;
+    } catch {
+      continue;
+    }
+  }
+  return undefined;
 }
 
 // Only the gateway starts services. A terminal that loads plugins may be in another time zone.
@@ -135,7 +145,7 @@ function introduceGateway(api, { link }) {
   api.registerService({
     id: ID,
     start() {
-      link.gateway = { version: api.runtime.version, zone: Intl.DateTimeFormat().resolvedOptions().timeZone };
+      link.gateway = { version: releaseOf(api), zone: Intl.DateTimeFormat().resolvedOptions().timeZone };
       watchFile(link.endpointFile, { interval: 1000, persistent: false }, greet);
       greet();
     },
