@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,7 +30,7 @@ class Activity:
     async def changes(self, view: View) -> list[tuple[Store, str, int]]:
         """Each key whose stamp is new since the last call, so at first all. Skips an unreadable store."""
         changed = []
-        for store in {store.path: store for store in _stores(view)}.values():
+        for store in stores(view):
             seen = self._seen.setdefault(store.path, _Seen())
             started, signature = time.monotonic(), store.signature()
             if signature == seen.signature or started < seen.next_look:
@@ -46,7 +45,11 @@ class Activity:
         return changed
 
 
-def _stores(view: View) -> Iterator[Store]:
+def stores(view: View) -> list[Store]:
+    """Every agent's, and one that agents share only once."""
+    found = {}
     for agent in view.agents():
         with suppress(Problem):
-            yield view.store(agent)
+            store = view.store(agent)
+            found[store.path] = store
+    return list(found.values())

@@ -2,79 +2,83 @@
 
 import asyncio
 import heapq
+import itertools
 import logging
+import sqlite3
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
 
 from botcmds.activity import Activity
 from botcmds.app import App
-from botcmds.chat import Chat, Request, Sender, Way
-from botcmds.durations import SECOND
-from botcmds.openclaw.gateway import GatewayError
+from botcmds.chat import Chat
+from botcmds.discord_threads import place_on_discord
+from botcmds.durations import HOUR, MINUTE, SECOND
+from botcmds.openclaw.gateway import GatewayError, GatewayRefused
 from botcmds.openclaw.keys import room_of
 from botcmds.openclaw.store import Entry, Store
 from botcmds.platforms import PlatformError
 from botcmds.reply import Problem
+from botcmds.resets.history import record_timeout
 from botcmds.timeouts import Timeout, find_timeout
 from botcmds.times import now_ms
 
 TICK = SECOND // 2
+"""The longest sleep, so that a jump of the wall clock or a suspend is soon noticed."""
 RETRY = 2 * SECOND
 _PARALLEL_RESETS = 8
+_KEYS_PER_BREATH = 200
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(slots=True)
 class _Watched:
     store: Store
     chat: Chat
     stamp: int
-    due: int | None = None
-    is_placed: bool = True
+    is_placed: bool
     """False for a Discord channel that may yet turn out to be a thread."""
+    due: int | None = None
+    failures: int = 0
 
 
 async def enforce_timeouts(app: App) -> None:
-    watcher = Watcher(app)
-    while True:
-        await watcher.step()
-        # Short sleeps against the wall clock, so that a jump of it or a suspend is noticed.
-        await asyncio.sleep(watcher.pause() / SECOND)
+    await _Watcher(app).run()
 
 
-class Watcher:
-    """Arms each conversation from the store's stamps, and reads its entry only when that is due."""
+class _Watcher:
+    """Arms each conversation from the store's stamps, and reads its entry only when that is due.
+
+    It keeps nothing across a restart: OpenClaw's store tells which silences have had their reset.
+    """
 
     def __init__(self, app: App) -> None:
         self._app = app
         self._activity = Activity()
         self._watched: dict[str, _Watched] = {}
         self._rooms: dict[tuple[str, str], set[str]] = defaultdict(set)
-        self._queue: list[tuple[int, str]] = []
+        self._alarms: list[tuple[int, str]] = []
+        self._ready: asyncio.Queue[str] = asyncio.Queue()
+        self._busy: set[str] = set()
         self._last_timeout = 0
-        self._is_failing = False
+        self._connecting = asyncio.Lock()
 
-    def pause(self) -> int:
-        return max(0, min(TICK, self._queue[0][0] - now_ms())) if self._queue else TICK
-
-    async def step(self) -> None:
-        await self._notice_changes()
-        due: list[str] = []
-        while self._queue and self._queue[0][0] <= now_ms() and len(due) < _PARALLEL_RESETS:
-            moment, key = heapq.heappop(self._queue)
-            if self._watched[key].due == moment:
-                self._watched[key].due = None
-                due.append(key)
-        await asyncio.gather(*map(self._act, due))
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._keep_time())
+            for _ in range(_PARALLEL_RESETS):
+                group.create_task(self._work())
+            while True:
+                with suppress(sqlite3.Error):  # Those already armed go on, and the next look catches up.
+                    await self._notice_changes()
+                await asyncio.sleep(TICK / SECOND)
 
     async def _notice_changes(self) -> None:
-        changed = self._app.db.rows(
-            "select id, channel, chat from timeouts where id > ? order by id", self._last_timeout
-        )
-        self._last_timeout = changed[-1]["id"] if changed else self._last_timeout
-        if not self._last_timeout:
+        db = self._app.db
+        changed = db.rows("select id, channel, chat from timeouts where id > ?", self._last_timeout)
+        if not changed and not self._last_timeout:
             return
         keys = {key for row in changed for key in self._rooms.get((row["channel"], row["chat"].lower()), ())}
         if any(row["channel"] == "discord" for row in changed):
@@ -82,92 +86,119 @@ class Watcher:
         with suppress(Problem):  # A broken config leaves the gateway, and us, on the last good one.
             await self._app.openclaw.fresh_view()
         view = self._app.openclaw.last_good
-        for store, key, stamp in await self._activity.changes(view) if view else []:
-            if key in self._watched:
-                self._watched[key].store, self._watched[key].stamp = store, stamp
-            elif chat := room_of(key):
-                self._watch(key, _Watched(store, chat, stamp, is_placed=chat.channel != "discord"))
-            else:
-                continue
-            keys.add(key)
-        has_discord = keys and self._app.db.row(
-            "select 1 from timeouts where channel = 'discord' and minutes"
+        stamps = (
+            {key: (store, stamp) for store, key, stamp in await self._activity.changes(view)} if view else {}
         )
-        for count, key in enumerate(keys):
-            watched = self._watched[key]
-            if has_discord and not watched.is_placed:
-                self._arm(key, now_ms())
-            elif timeout := find_timeout(self._app.db, watched.chat):
-                self._arm(key, timeout.deadline(watched.stamp))
-            if count % 500 == 499:
+        for count, key in enumerate(keys | stamps.keys(), 1):
+            if count % _KEYS_PER_BREATH == 0:
                 await asyncio.sleep(0)
+            if watched := self._watch(key, *stamps[key]) if key in stamps else self._watched.get(key):
+                self._schedule(key, watched)
+        self._last_timeout = max([self._last_timeout, *(row["id"] for row in changed)])
 
-    def _watch(self, key: str, watched: _Watched) -> None:
-        self._watched[key] = watched
-        self._rooms[watched.chat.channel, watched.chat.id].add(key)
+    def _watch(self, key: str, store: Store, stamp: int) -> _Watched | None:
+        if watched := self._watched.get(key):
+            watched.store, watched.stamp = store, stamp
+        elif chat := room_of(key):
+            watched = self._watched[key] = _Watched(store, chat, stamp, is_placed=chat.channel != "discord")
+            self._rooms[chat.channel, chat.id].add(key)
+        return watched
+
+    def _schedule(self, key: str, watched: _Watched) -> None:
+        try:
+            if watched.is_placed:
+                if timeout := find_timeout(self._app.db, watched.chat):
+                    self._arm(key, timeout.deadline(watched.stamp))
+            elif self._app.db.row("select 1 from timeouts where channel = 'discord' and minutes limit 1"):
+                self._arm(key, watched.stamp + MINUTE // 2)  # In time for the shortest timeout.
+        except sqlite3.Error:
+            self._arm(key, now_ms() + RETRY)
 
     def _arm(self, key: str, moment: int) -> None:
         """An earlier alarm stays: it looks again anyway."""
         watched = self._watched[key]
         if watched.due is None or moment < watched.due:
             watched.due = moment
-            heapq.heappush(self._queue, (moment, key))
+            heapq.heappush(self._alarms, (moment, key))
 
-    async def _act(self, key: str) -> None:
-        try:
-            await self._reset_if_due(key)
-        except (GatewayError, PlatformError, Problem) as error:
-            if not self._is_failing:
-                log.warning("timeouts: cannot reset yet, and will keep trying: %s", error)
-            self._is_failing = True
-            self._arm(key, now_ms() + (30 * RETRY if isinstance(error, PlatformError) else RETRY))
+    async def _keep_time(self) -> None:
+        while True:
+            now = now_ms()
+            while self._alarms and self._alarms[0][0] <= now:
+                moment, key = heapq.heappop(self._alarms)
+                if self._watched[key].due == moment:
+                    self._watched[key].due = None
+                    if key in self._busy:
+                        self._arm(key, now + RETRY)
+                    else:
+                        self._busy.add(key)
+                        self._ready.put_nowait(key)
+            await asyncio.sleep(min(TICK, self._alarms[0][0] - now if self._alarms else TICK) / SECOND)
 
-    async def _reset_if_due(self, key: str) -> None:
-        if not self._watched[key].is_placed:
-            await self._place(key)
-        if not self._due_now(key):
+    async def _work(self) -> None:
+        while True:
+            key = await self._ready.get()
+            watched = self._watched[key]
+            try:
+                await self._reset_if_due(key, watched)
+                watched.failures = 0
+            except (GatewayError, PlatformError, Problem, sqlite3.Error) as error:
+                if not watched.failures:
+                    log.warning("timeouts: cannot reset %s yet, and will keep trying: %s", key, error)
+                # A deleted Discord thread can never be placed, and Discord bans a bot that keeps asking.
+                longest = 24 * HOUR if isinstance(error, PlatformError) else MINUTE
+                self._arm(key, now_ms() + min(RETRY << min(watched.failures, 20), longest))
+                watched.failures += 1
+            self._busy.remove(key)
+            await asyncio.sleep(0)
+
+    async def _reset_if_due(self, key: str, watched: _Watched) -> None:
+        if not watched.is_placed:
+            if (entry := watched.store.get(key)) is None or entry.is_blank:
+                return
+            watched.chat, watched.is_placed = await place_on_discord(self._app, watched.chat), True
+            self._rooms[watched.chat.channel, watched.chat.id].add(key)
+        if not self._due_now(key, watched):
             return
         # Connecting can take a while, so it comes before the look that counts.
-        await self._app.gateway.version()
-        if timeout := self._due_now(key):
+        await self._reach_gateway()
+        if due := self._due_now(key, watched):
+            entry, timeout = due
             await self._app.gateway.call("sessions.reset", {"key": key, "reason": "reset"})
-            self._is_failing = False
+            record_timeout(self._app, key, watched.chat, entry, timeout)
             log.info("timeouts: reset %s after %d min of silence", key, timeout.minutes)
 
-    def _due_now(self, key: str) -> Timeout | None:
-        """The timeout that is up. If it is not up yet, arms the key again."""
-        watched, now = self._watched[key], now_ms()
-        timeout = find_timeout(self._app.db, watched.chat)
+    async def _reach_gateway(self) -> None:
+        """While it is down, one worker asks and the others wait, however many conversations are due."""
+        async with self._connecting:
+            for attempt in itertools.count():
+                try:
+                    await self._app.gateway.version()
+                    return
+                except (GatewayError, Problem) as error:
+                    if not attempt:
+                        log.warning("timeouts: waiting for the gateway: %s", error)
+                    # A gateway locks out a client that keeps offering the wrong credentials.
+                    await asyncio.sleep((15 * RETRY if isinstance(error, GatewayRefused) else RETRY) / SECOND)
+
+    def _due_now(self, key: str, watched: _Watched) -> tuple[Entry, Timeout] | None:
+        """If its timeout is not up yet, arms the key again."""
+        timeout, now = find_timeout(self._app.db, watched.chat), now_ms()
         entry = watched.store.get(key) if timeout else None
         if timeout is None or entry is None or entry.is_blank:
             return None
-        deadline = (
-            now + RETRY if _is_replying(watched.store, entry) else timeout.deadline(entry.last_message_at)
-        )
-        if deadline > now:
+        if (deadline := timeout.deadline(entry.last_message_at)) > now:
             self._arm(key, deadline)
-            return None
-        return timeout
-
-    async def _place(self, key: str) -> None:
-        """A Discord thread's key does not name its channel, whose timeout covers it. Discord does."""
-        watched = self._watched[key]
-        for way in (Way.BRIDGE, Way.COMPANION):
-            if outbox := await self._app.post.outbox(replace(watched.chat, way=way)):
-                asked = Request("", replace(watched.chat, way=Way.BRIDGE), Sender(""))
-                try:
-                    watched.chat = (await outbox.complete(asked)).chat
-                except PlatformError:
-                    if find_timeout(self._app.db, watched.chat):
-                        break
-                    raise
-                break
-        watched.is_placed = True
-        self._watch(key, watched)
+        elif _is_replying(watched.store, entry):
+            self._arm(key, now + RETRY)
+        else:
+            return entry, timeout
+        return None
 
 
 def _is_replying(store: Store, entry: Entry) -> bool:
-    if "status" in entry.raw:
-        return bool(entry.raw["status"] == "running")
-    # Older releases record no status, but hold a lock beside the transcript during a run.
-    return any(store.path.parent.glob(f"{entry.raw.get('sessionId')}*.jsonl.lock"))
+    """Older releases record no status, but hold a lock beside the transcript during a run."""
+    # Only the name: the gateway may see that folder under another path, with either kind of slash.
+    names = (PureWindowsPath(str(entry.raw.get("sessionFile"))).name, f"{entry.raw.get('sessionId')}.jsonl")
+    is_locked = any((store.path.parent / f"{name}.lock").exists() for name in names)
+    return is_locked or entry.raw.get("status") == "running"

@@ -8,6 +8,7 @@ from botcmds.database import Database
 from botcmds.durations import MINUTE
 from botcmds.events import place
 from botcmds.i18n import t
+from botcmds.reply import Problem
 from botcmds.text import Text
 
 if TYPE_CHECKING:
@@ -31,22 +32,25 @@ class Timeout:
 
 
 def find_timeout(db: Database, chat: Chat) -> Timeout | None:
+    """A thread's own, under either of its ids, else its group's."""
     row = db.row(
         "select minutes, set_by, set_at, thread from timeouts"
-        " where channel = ? and chat = ? and thread in ('', ?, ?) and minutes is not null"
-        " order by thread desc",
+        " where channel = ? and chat = ? and (thread in ('', ?, ?) or thread_alias in (?, ?))"
+        " and minutes is not null order by thread = '', id desc",
         chat.channel,
         chat.id,
-        chat.thread,
-        chat.thread_alias,
+        *(chat.thread, chat.thread_alias) * 2,
     )
     return Timeout(*row) if row else None
 
 
 def set_timeout(db: Database, chat: Chat, minutes: int | None, by: str, now: int) -> None:
     """None removes it. That too is a new row, so that the watcher sees every change by its id."""
+    row = {**place(chat), "thread_alias": chat.thread_alias, "minutes": minutes, "set_by": by, "set_at": now}
     with db.transaction():
-        db.insert("timeouts", {**place(chat), "minutes": minutes, "set_by": by, "set_at": now}, replace=True)
+        if (before := find_timeout(db, chat)) and before.thread not in ("", chat.thread):
+            row |= {"thread": before.thread, "thread_alias": chat.thread}
+        db.insert("timeouts", row, replace=True)
 
 
 async def why_not_enforced(app: "App") -> Text | None:
@@ -54,12 +58,12 @@ async def why_not_enforced(app: "App") -> Text | None:
 
     if not app.is_serving and not is_running(app.settings.home):
         return t("`botcmds run` is not running")
-    from botcmds.openclaw.gateway import GatewayDown, GatewayRefused
+    from botcmds.openclaw.gateway import GatewayError, GatewayRefused
 
     try:
         await app.gateway.version(timeout=_GATEWAY_PATIENCE_SECONDS)
-    except GatewayDown:
-        return t("the gateway is unreachable")
     except GatewayRefused:
         return t("the gateway refuses botcmds' credentials")
+    except (GatewayError, Problem):
+        return t("the gateway is unreachable")
     return None

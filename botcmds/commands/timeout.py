@@ -1,7 +1,5 @@
 """/session policy idle and default: a group's own, shorter timeout."""
 
-from dataclasses import replace
-
 from botcmds.call import Call
 from botcmds.durations import format_minutes, parse_minutes, typed_minutes
 from botcmds.i18n import t
@@ -70,9 +68,7 @@ async def default(call: Call) -> Reply:
     room, place = conversation.room, name_place(conversation)
     before = find_timeout(call.app.db, room)
     if before and bool(before.thread) == bool(room.thread):
-        set_timeout(
-            call.app.db, replace(room, thread=before.thread or None), None, excerpt(call.who, 40), call.now
-        )
+        set_timeout(call.app.db, room, None, excerpt(call.who, 40), call.now)
         call.change = ""
         lines = [t("✅ This {place} no longer has a timeout of its own", place=place)]
     else:

@@ -1,0 +1,229 @@
+"""/session policy set, preset, queue and undo: the owner's edits to OpenClaw's config."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from botcmds import config_history, edit_preview
+from botcmds.call import Call
+from botcmds.chat import ChatType
+from botcmds.commands.confirm import ask
+from botcmds.durations import MINUTE, parse_duration, parse_minutes, typed_minutes
+from botcmds.expiring import Kind
+from botcmds.i18n import t
+from botcmds.openclaw.config import dig, section
+from botcmds.openclaw.config_edit import Edit, differences, plan_config, write_edit
+from botcmds.openclaw.policy import CHANNEL_NICKNAMES
+from botcmds.openclaw.policy_plan import (
+    ALL,
+    PRESETS,
+    Rule,
+    Target,
+    ruled_channels,
+    with_queue,
+    with_rules,
+)
+from botcmds.openclaw.queue import CHAT_OVERRIDE, resolve_queue
+from botcmds.openclaw.releases import Rules
+from botcmds.openclaw.validation import NEVER_MINUTES
+from botcmds.reply import Problem, Reply
+from botcmds.spelling import fold, nearest
+from botcmds.text import Text, excerpt
+from botcmds.times import parse_clock
+from botcmds.wording import finding_lines
+
+Planner = Callable[[Rules, dict[str, Any]], dict[str, Any]]
+
+LONGEST_WAIT_MS = MINUTE
+_TARGET_WORDS: dict[Target, str] = {
+    ChatType.DIRECT: "dm dms direct 私聊",
+    ChatType.GROUP: "group groups 群 群组 群聊",
+    ChatType.THREAD: "thread threads topic topics 话题",
+    ALL: "all 全部 所有",
+    "feishu": "feishu 飞书",
+    "telegram": "telegram",
+    "discord": "discord",
+    "webchat": "webchat",
+}
+_RULE = re.compile(
+    r"(?:(?P<idle>idle|闲置)|(?P<daily>daily(?: at)?|每日|每天)|never|none|off|永不|从不) ?(?P<value>.*)"
+)
+
+
+async def set_rule(call: Call) -> Reply:
+    word, _, rest = fold(call.arguments).partition(" ")
+    target, rule = _target(call, word), _rule(call, rest)
+    if rule.hour is not None:
+        typed = f"daily {rule.hour}"
+    else:
+        typed = f"idle {typed_minutes(rule.idle_minutes)}" if rule.idle_minutes else "never"
+    name = _TARGET_WORDS.get(target, target).split()[0]
+    return await _edit(call, f"{name} {typed}", lambda rules, data: with_rules(rules, data, {target: rule}))
+
+
+async def preset(call: Call) -> Reply:
+    name = _choice(call, fold(call.arguments))
+    return await _edit(call, name, lambda rules, data: with_rules(rules, data, PRESETS[name]))
+
+
+async def queue(call: Call) -> Reply:
+    word, _, rest = fold(call.arguments).partition(" ")
+    mode, wait = _choice(call, word), _wait(rest) if rest else None
+    channels = sorted({call.chat.channel, *_configured_channels(call)})
+    typed = mode if wait is None else f"{mode} {wait}ms"
+    return await _edit(call, typed, lambda rules, data: with_queue(rules, data, mode, wait, channels))
+
+
+async def undo(call: Call) -> Reply:
+    """Asks first only if a live conversation would expire."""
+    db, home = call.app.db, call.app.settings.home
+    for past in config_history.past_edits(db):
+        edit = await asyncio.to_thread(config_history.plan_undo, call.view, home, past)
+        if edit.contents:
+            break
+        config_history.forget(db, past.id)
+        if past.is_written:
+            return Reply([t("`{command}` has been undone already.", command=past.command)])
+    else:
+        raise Problem(t("There is no config edit to undo."))
+    _require_accepted(edit)
+    effects = _effect_lines(edit)
+    seen = _seen(call, edit, past.id)
+    if call.confirmed is None and (warnings := await _expiring(call, edit)):
+        headline = t("↩️ Undo `{command}`?", command=past.command)
+        return ask(call, [headline, *effects, *warnings], seen)
+    await asyncio.to_thread(write_edit, edit, home)
+    config_history.forget(db, past.id)
+    call.change = past.command.removeprefix("/session policy ")
+    return Reply([t("↩️ Undid `{command}`", command=past.command), *effects, _how_it_applies(edit)])
+
+
+def _choice(call: Call, word: str) -> str:
+    if word not in call.command.arguments[0].choices:
+        raise call.misuse(t("`{typed}` is not one of the choices.", typed=excerpt(word, 30)))
+    return word
+
+
+def _configured_channels(call: Call) -> list[str]:
+    return [
+        name for name in section(call.view.data, "channels") if name not in ("defaults", "modelByChannel")
+    ]
+
+
+def _target(call: Call, word: str) -> Target:
+    channels = [call.chat.channel, *_configured_channels(call), *ruled_channels(call.view.checked().session)]
+    known: dict[str, Target] = {**{name: name for name in channels}, **CHANNEL_NICKNAMES}
+    known |= {spelling: target for target, words in _TARGET_WORDS.items() for spelling in words.split()}
+    if word in known:
+        return known[word]
+    guess = nearest(word, known, 0.7)
+    raise call.misuse(
+        t("`{typed}` is neither a type of chat nor a channel in the config.", typed=excerpt(word, 30)),
+        t("Did you mean `{guess}`?", guess=guess)
+        if guess
+        else t("Name `dm`, `group`, `thread`, `all` or a channel such as `telegram`."),
+    )
+
+
+def _rule(call: Call, typed: str) -> Rule:
+    match = _RULE.fullmatch(typed.rstrip(".。"))
+    if not match or bool(match["value"]) != bool(match["idle"] or match["daily"]):
+        raise call.misuse(t("Write the rule as `idle 7d`, `daily 4` or `never`."))
+    if match["daily"]:
+        clock = parse_clock(match["value"])
+        if clock.minute:
+            raise Problem(t("OpenClaw resets only on the hour. Write `daily {hour}`.", hour=clock.hour))
+        return Rule(hour=clock.hour)
+    minutes = parse_minutes(match["value"]) if match["idle"] else None
+    if minutes and minutes >= NEVER_MINUTES:
+        raise Problem(t("That is a century or more. Write `never`."))
+    return Rule(idle_minutes=minutes)
+
+
+def _wait(typed: str) -> int:
+    with suppress(Problem):
+        if (wait := 0 if typed == "0" else parse_duration(typed)) <= LONGEST_WAIT_MS:
+            return wait
+    raise Problem(t("Write the wait with its unit, from `0ms` to `60s`, such as `500ms`."))
+
+
+async def _edit(call: Call, arguments: str, planner: Planner) -> Reply:
+    edit = await asyncio.to_thread(_plan, call, planner)
+    seen, effects = _seen(call, edit), _effect_lines(edit)
+    if not edit.contents:
+        return Reply([t("✅ The config already says so, and nothing needs to change."), *_own_queue(call)])
+    if call.confirmed is None:
+        warnings = await _expiring(call, edit)
+        lines = [t("📝 Change OpenClaw's config?"), *effects, *edit_preview.reason_lines(edit), *warnings]
+        return ask(call, [*lines, *_own_queue(call), Text(), *edit_preview.key_lines(edit)], seen)
+    command = f"/{call.command.path} {arguments}"
+    await config_history.commit(call.app.db, call.app.settings.home, edit, command, call.now)
+    call.change = arguments
+    lines = [t("✅ OpenClaw's config is changed"), *effects, _how_it_applies(edit)]
+    return Reply([*lines, t("To take it back: `/session policy undo`")])
+
+
+def _plan(call: Call, planner: Planner) -> Edit:
+    view = call.view
+    *others, wanted = (
+        planner(rules, view.checked(rules).data) for rules in edit_preview.candidate_releases(view)
+    )
+    if any(next(differences(other, wanted), None) for other in others):
+        raise Problem(
+            t("Releases spell this differently, and I could not find out which this is."),
+            t("Run `openclaw --version`, and set `BOTCMDS_OPENCLAW_VERSION` to what it prints."),
+            finding="release-unknown",
+        )
+    edit = plan_config(view, wanted)
+    _require_accepted(edit)
+    return edit
+
+
+def _require_accepted(edit: Edit) -> None:
+    for rules in edit_preview.candidate_releases(edit.before):
+        if faults := [f for f in edit.after.checked(rules).findings if f.rejected or f.fatal]:
+            lines = [line for fault in faults[:3] for line in finding_lines(fault)]
+            headline = t("I wrote nothing, as I cannot be sure that OpenClaw would accept the result.")
+            raise Problem(headline, *lines, finding=faults[0].id)
+
+
+def _effect_lines(edit: Edit) -> list[Text]:
+    lines = [*edit_preview.rule_lines(edit_preview.effects_of(edit)), *edit_preview.queue_lines(edit)]
+    return lines or [t("No chat's rule changes: it is only written differently.")]
+
+
+def _seen(call: Call, edit: Edit, *more: object) -> dict[str, str]:
+    """What a confirmation stands for. Raises Problem if it stood for something else."""
+    changes = list(differences(edit.before.data, edit.after.data))
+    effects = [item for item in edit_preview.effects_of(edit).items() if item[1][0] != item[1][1]]
+    seen = {"digest": config_history.digest([changes, effects, *more])}
+    if call.confirmed not in (None, seen):
+        raise Problem(t("The config has changed since that preview, so I wrote nothing. Ask again."))
+    return seen
+
+
+async def _expiring(call: Call, edit: Edit) -> list[Text]:
+    own: Mapping[str, Kind] = {}
+    with suppress(Problem):
+        own = {call.conversation.key: (call.chat.channel, call.conversation.type)}
+    effects = edit_preview.effects_of(edit)
+    return await asyncio.to_thread(
+        edit_preview.expiring_lines, call.view, effects, own, call.now, is_private=call.is_private
+    )
+
+
+def _own_queue(call: Call) -> list[Text]:
+    with suppress(Problem):
+        if call.command.path.endswith("queue"):
+            found = resolve_queue(call.view.rules, call.view.data, call.chat.channel, call.conversation.entry)
+            if found.key == CHAT_OVERRIDE:
+                return [t("This chat keeps its own `{mode}` until you send `/queue reset`.", mode=found.mode)]
+    return []
+
+
+def _how_it_applies(edit: Edit) -> Text:
+    if dig(edit.after.data, "gateway", "reload", "mode") == "off":
+        return t("Restart the gateway to apply it, as `gateway.reload.mode` is `off`.")
+    return t("A running gateway picks it up within seconds.")

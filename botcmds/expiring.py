@@ -1,0 +1,109 @@
+"""Which live conversations an edit of the reset rules would end at once."""
+
+import json
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from botcmds.activity import stores
+from botcmds.chat import ChatType
+from botcmds.durations import MINUTE
+from botcmds.openclaw.config import dig
+from botcmds.openclaw.freshness import Clocks
+from botcmds.openclaw.keys import GLOBAL_KEY, is_personal, room_of
+from botcmds.openclaw.policy_plan import OTHER_CHANNELS, Rule
+from botcmds.openclaw.store import Entry, JsonStore, SqliteStore, Store
+from botcmds.openclaw.view import View
+
+Kind = tuple[str, ChatType]
+"""A channel, or OTHER_CHANNELS, and a type of chat."""
+Effects = Mapping[Kind, tuple[Rule | None, Rule | None]]
+"""The rule before and after. None where it cannot be known."""
+
+
+@dataclass(frozen=True)
+class _Limits:
+    """A conversation has expired if it started, or was last active, before these."""
+
+    start: int
+    activity: int
+
+    def end(self, started: int, active: int) -> bool:
+        return started < self.start or active < self.activity
+
+
+def find_expiring(view: View, effects: Effects, known: Mapping[str, Kind], now: int) -> dict[Kind, list[str]]:
+    """Their keys. `known` corrects what a key implies. Raises Problem, and is slow: use a thread."""
+    limits_of = cache(lambda rule: _limits(view, rule, now))
+    limits = {kind: (limits_of(old), limits_of(new)) for kind, (old, new) in effects.items() if old != new}
+    found: dict[Kind, list[str]] = defaultdict(list)
+    if not any(new.start or new.activity for _, new in limits.values()):
+        return found
+    has_channels = any(channel for channel, _ in effects)
+    main = str(dig(view.data, "session", "mainKey") or "main").strip().lower()
+
+    def judge(key: str, channel: str, chat_type: ChatType, started: int, active: int) -> None:
+        kind = (channel if (channel, chat_type) in effects else OTHER_CHANNELS, chat_type)
+        if kind in limits:
+            old, new = limits[kind]
+            if new.end(started, active) and not old.end(started, active):
+                found[kind].append(key)
+
+    # An entry is read only if its stamp leaves the answer open, which most stamps do not.
+    last_boundary = min((each.start for pair in limits.values() for each in pair if each.start), default=now)
+    for store in stores(view):
+        undecided = {}
+        for key, active in store.stamps().items():
+            if kind := known.get(key) or _kind(key, main):
+                if (has_channels and not kind[0]) or (view.rules.split_clocks and active >= last_boundary):
+                    undecided[key] = (*kind, active)
+                else:
+                    judge(key, *kind, active, active)
+        for key, raw in _entries(store, list(undecided)):
+            channel, chat_type, active = undecided[key]
+            started = raw.get("sessionStartedAt") if view.rules.split_clocks else None
+            channel = channel or str(dig(raw, "delivery", "route", "channel") or raw.get("lastChannel"))
+            judge(key, channel, chat_type, started if isinstance(started, int) else active, active)
+    return found
+
+
+def _limits(view: View, rule: Rule | None, now: int) -> _Limits:
+    start, idle = 0, rule and rule.idle_minutes
+    if rule and rule.hour is not None:
+        daily = Rule(hour=rule.hour).policy
+
+        def is_fresh(moment: int) -> bool:
+            return not Clocks(view.rules, daily, Entry(moment), view.zone).stale_by(now)
+
+        start = bisect_left(range(now), True, key=is_fresh)
+    return _Limits(start, max(now - idle * MINUTE, 0) if idle else 0)
+
+
+def _kind(key: str, main: str) -> Kind | None:
+    """None for what is no chat, such as a cron job. The channel is empty if the key has none."""
+    if room := room_of(key):
+        return room.channel, room.type
+    peer, _, thread = key.partition(":thread:")
+    chat_type, words = ChatType.THREAD if thread else ChatType.DIRECT, peer.split(":")[2:]
+    if key == GLOBAL_KEY or words in ([main], ["main"]):
+        return "", chat_type
+    if is_personal(key):
+        return "" if words[0] in ("direct", "dm") else words[0], chat_type
+    return None
+
+
+def _entries(store: Store, keys: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    if isinstance(store, SqliteStore):
+        wanted = "select value from json_each(?)"
+        sql = f"select session_key, entry_json from session_nodes where session_key in ({wanted})"
+        for key, text in store.query(sql, json.dumps(keys)):
+            with suppress(TypeError, ValueError):
+                if raw := json.loads(text):
+                    yield key, raw
+    else:
+        own = JsonStore(store.path)  # The shared one's index belongs to the event loop's thread.
+        yield from ((key, entry.raw) for key in keys if (entry := own.get(key)))

@@ -1,0 +1,101 @@
+"""The planned config gives exactly the rule that was asked for, on every release."""
+
+from itertools import product
+
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from botcmds.chat import ChatType
+from botcmds.durations import parse_minutes
+from botcmds.openclaw.policy_plan import ALL, PRESETS, Rule, with_queue, with_rules
+from botcmds.openclaw.queue import resolve_queue
+from botcmds.openclaw.releases import ERAS
+from botcmds.openclaw.traps import find_traps
+from botcmds.openclaw.validation import validate
+from tests.support.editing import in_effect
+
+CHANNELS = ("telegram", "feishu", "slack")
+KINDS = list(product(CHANNELS, ChatType))
+hours, minutes = st.sampled_from([0, 4, 23]), st.sampled_from([1, 60, 120, 10080])
+asked_rules = st.just(Rule()) | st.builds(Rule, hour=hours) | st.builds(Rule, idle_minutes=minutes)
+
+
+def some_of(**fields):
+    return st.fixed_dictionaries({}, optional=fields)
+
+
+def sessions_of(rules):
+    block = some_of(mode=st.sampled_from(rules.modes), atHour=hours, idleMinutes=minutes)
+    return some_of(
+        reset=block,
+        resetByType=some_of(**dict.fromkeys([*rules.direct_keys, "group", "thread"], block)),
+        resetByChannel=some_of(telegram=block, feishu=block, lark=block),
+        **({"idleMinutes": minutes} if rules.legacy_idle else {}),
+    )
+
+
+configs = st.one_of(*(st.tuples(st.just(rules), sessions_of(rules)) for rules in ERAS))
+
+
+@settings(max_examples=600)
+@given(configs, st.sampled_from([*ChatType, ALL, *CHANNELS]), asked_rules)
+def test_the_target_gets_the_rule_and_the_rest_keep_theirs(config, target, rule):
+    rules, before = config
+    planned = with_rules(rules, {"session": before}, {target: rule})
+    after = planned["session"]
+    assert validate(rules, planned) == []
+    dropped = before.get("resetByChannel", {}).keys() - after.get("resetByChannel", {}).keys()
+    for channel, chat_type in KINDS:
+        if target in (ALL, channel, chat_type):
+            expected = (rule.hour, rule.idle_minutes)
+        else:
+            # Its channel's block had to go, which the preview says.
+            expected = in_effect(rules, before, "other" if channel in dropped else channel, chat_type)
+        assert in_effect(rules, after, channel, chat_type) == expected
+    assert with_rules(rules, planned, {target: rule}) == planned
+
+
+@given(configs)
+def test_presets_win_over_whatever_was_there(config):
+    rules, before = config
+    expected = {
+        "personal": {"direct": (None, 10080), "thread": (None, 1440), "group": (None, 120)},
+        "heavy": {"direct": (None, 43200)},
+        "support": dict.fromkeys(ChatType, (4, None)),
+    }
+    for name, by_type in expected.items():
+        planned = with_rules(rules, {"session": before}, PRESETS[name])
+        assert validate(rules, planned) == []
+        for channel, chat_type in product(CHANNELS, by_type):
+            assert in_effect(rules, planned["session"], channel, chat_type) == by_type[chat_type]
+
+
+@settings(max_examples=400)
+@given(configs, st.sampled_from(KINDS))
+def test_the_command_that_a_trap_suggests_clears_it(config, kind):
+    rules, session = config
+    traps = [trap for trap in find_traps(rules, session, *kind) if "/session policy set" in str(trap.fix)]
+    assume(traps)
+    for trap in traps:
+        word, mode, value = str(trap.fix).partition("/session policy set ")[2].split()
+        target = {"dm": ChatType.DIRECT, "group": ChatType.GROUP, "thread": ChatType.THREAD}.get(word, word)
+        rule = Rule(hour=int(value)) if mode == "daily" else Rule(idle_minutes=parse_minutes(value))
+        after = with_rules(rules, {"session": session}, {target: rule})["session"]
+        assert trap.id not in [left.id for left in find_traps(rules, after, *kind)]
+
+
+@given(
+    st.sampled_from(ERAS),
+    some_of(byChannel=some_of(telegram=st.just("interrupt"), feishu=st.just("steer")))
+    | some_of(debounceMsByChannel=some_of(telegram=st.just(9), slack=st.just(9))),
+    st.sampled_from(["steer", "collect", "followup"]),
+    st.sampled_from([None, 0, 750]),
+)
+def test_the_queue_is_what_was_asked_on_every_channel(rules, queue, mode, wait):
+    config = {"messages": {"queue": queue}}
+    planned = with_queue(rules, config, mode, wait, CHANNELS)
+    assert validate(rules, planned) == []
+    assert rules.queue_debounce_key or "debounceMs" not in planned["messages"]["queue"]
+    for channel in CHANNELS:
+        before, after = (resolve_queue(rules, each, channel, None) for each in (config, planned))
+        assert (after.mode, after.debounce_ms) == (mode, before.debounce_ms if wait is None else wait)
