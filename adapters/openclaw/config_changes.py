@@ -16,13 +16,13 @@ from .layout import (
     ALLOW,
     CONVERSATION_ACCESS,
     CONVERSATION_ACCESS_SINCE,
+    ENABLED,
     ENTRY,
     PLUGIN_ID,
     is_allowed,
     plugin_folder,
 )
 
-_ENABLED = (*ENTRY, "enabled")
 _DENY = ("plugins", "deny")
 _LOAD_PATHS = ("plugins", "load", "paths")
 
@@ -56,7 +56,7 @@ class Receipt:
 def add_bridge(draft: Draft, receipt: Receipt) -> None:
     view = draft.view
     takes_access = view.version is not None and view.version >= CONVERSATION_ACCESS_SINCE
-    for path in (_ENABLED, CONVERSATION_ACCESS) if takes_access else (_ENABLED,):
+    for path in (ENABLED, CONVERSATION_ACCESS) if takes_access else (ENABLED,):
         if dig(view.data, *path) is None:
             receipt.note(view, path)
             draft.set(path, True)
@@ -68,9 +68,9 @@ def add_bridge(draft: Draft, receipt: Receipt) -> None:
         _append(draft, _LOAD_PATHS, folder)
 
 
-def remove_bridge(draft: Draft, receipt: Receipt | None) -> None:
+def remove_bridge(draft: Draft, receipt: Receipt) -> None:
     """Later mentions of the plugin go too, as some releases reject a config that names a missing one."""
-    view, receipt = draft.view, receipt or Receipt({".".join(_ENABLED): list(ENTRY)})
+    view = draft.view
     _remove(draft, _LOAD_PATHS, receipt.created_for(_LOAD_PATHS), str(plugin_folder(view.locations)))
     _remove(draft, _DENY, (), PLUGIN_ID)
     if not receipt.was_allowlisted:
@@ -80,7 +80,7 @@ def remove_bridge(draft: Draft, receipt: Receipt | None) -> None:
                 t("Change that list first, then run `botcmds uninstall` again."),
             )
         _remove(draft, ALLOW, (), PLUGIN_ID)
-    for path in (CONVERSATION_ACCESS, _ENABLED):
+    for path in (CONVERSATION_ACCESS, ENABLED):
         if created := receipt.created_for(path):
             _remove(draft, ENTRY if len(created) <= len(ENTRY) else path, created)
 

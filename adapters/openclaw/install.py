@@ -16,7 +16,17 @@ from botcmds.reply import Problem, Reply
 from botcmds.text import Text, join
 
 from .config_changes import Receipt, add_bridge, remove_bridge
-from .layout import ALLOW, HOT_LOAD_SINCE, PLUGIN_ID, ban, endpoint_file, is_allowed, plugin_folder
+from .layout import (
+    ALLOW,
+    ENABLED,
+    ENTRY,
+    HOT_LOAD_SINCE,
+    PLUGIN_ID,
+    ban,
+    endpoint_file,
+    is_allowed,
+    plugin_folder,
+)
 from .limits import missing_permission, release_limits
 from .plugin_files import plugin_files
 
@@ -53,13 +63,13 @@ def install(app: "App") -> Reply:
 def uninstall(app: "App") -> Reply:
     view = app.openclaw.view()
     folder = plugin_folder(view.locations)
-    receipt = Receipt.read(folder / _RECEIPT)
-    edit = plan_edit(view, lambda draft: remove_bridge(draft, receipt))
-    if not edit.contents and not folder.exists():
+    if not folder.exists() and dig(view.data, *ENABLED) is None:
         return Reply([t("The bridge is not installed.")])
+    receipt = Receipt.read(folder / _RECEIPT) or Receipt({".".join(ENABLED): list(ENTRY)})
+    edit = plan_edit(view, lambda draft: remove_bridge(draft, receipt))
     if edit.contents:
         write_edit(edit, app.settings.home)
-    _delete(view, receipt or Receipt())
+    _delete(view, receipt)
     return Reply([t("The bridge is removed."), _how_it_applies(edit)])
 
 

@@ -11,6 +11,7 @@ from botcmds.text import Text
 
 PLUGIN_ID = "botcmds"
 ENTRY = ("plugins", "entries", PLUGIN_ID)
+ENABLED = (*ENTRY, "enabled")
 ALLOW = ("plugins", "allow")
 CONVERSATION_ACCESS = (*ENTRY, "hooks", "allowConversationAccess")
 PROMPT_INJECTION = (*ENTRY, "hooks", "allowPromptInjection")
@@ -43,7 +44,7 @@ def is_before(view: View, release: Version) -> bool:
 
 def ban(view: View) -> tuple[Text, Text] | None:
     """What the owner wrote to keep the plugin out, and how to lift it."""
-    for key in (("plugins", "enabled"), (*ENTRY, "enabled")):
+    for key in (("plugins", "enabled"), ENABLED):
         if dig(view.data, *key) is False:
             return (
                 t("OpenClaw's config keeps the bridge off: `{key}` is `false`.", key=".".join(key)),

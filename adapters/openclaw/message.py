@@ -94,7 +94,7 @@ def _feishu(message: Message) -> tuple[str | None, str]:
 def _elsewhere(message: Message) -> tuple[str | None, str]:
     origin, thread = _address(message, "from"), _field(message, "threadId")
     is_marked = origin.startswith(("group:", "channel:", "room:"))
-    is_from_sender = _bare(origin) == _field(message, "senderId")
+    is_from_sender = _bare(origin) == _field(message, "senderId") or message["channel"] == "webchat"
     is_group = message.get("isGroup", not is_from_sender)
     if not (is_group or is_marked or is_room(_field(message, "sessionKey"))):
         return None, thread

@@ -1,0 +1,64 @@
+"""The plugin's JavaScript against a real botcmds. Needs Node, but no gateway."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from botcmds import turns
+from botcmds.adapters.openclaw import calls
+from tests.support.gateway import NotInstalled
+from tests.support.home import GROUP_KEY
+from tests.support.plugin_host import arrival, plugin_host, turn
+
+
+@pytest.fixture
+async def run(home, endpoint):
+    async with contextlib.AsyncExitStack() as stack:
+        try:
+            yield await stack.enter_async_context(plugin_host(home.app.openclaw.locations))
+        except NotInstalled as reason:
+            pytest.skip(str(reason))
+
+
+async def test_only_a_line_that_may_be_a_command_costs_a_call(run, monkeypatch):
+    asked = []
+    monkeypatch.setattr(calls, "is_ours", asked.append)
+    for text in ("hello", "see /session status", "@someone hello", "", "/status"):
+        assert (await run(arrival(text)))["result"] is None
+    assert asked == ["/status"]
+
+
+async def test_a_huge_command_gets_the_cores_refusal(run):
+    result = (await run(arrival("/remember " + "\x01😀" * 300_000)))["result"]
+    assert result["handled"] and "at most 4096 characters" in result["text"]
+
+
+@pytest.fixture
+def hung(monkeypatch):
+    """Goes before `run`. Gives the turns asked about, and the event that wakes botcmds."""
+    asked, awake = [], asyncio.Event()
+
+    async def notes(app, key, chat):
+        asked.append(key)
+        await awake.wait()
+        return "A note"
+
+    async def hello(self, payload):
+        await awake.wait()
+        return {}
+
+    monkeypatch.setattr(turns, "notes_for_turn", notes)
+    monkeypatch.setattr(calls.Calls, "_hello", hello)
+    return asked, awake
+
+
+async def test_a_hung_botcmds_holds_up_one_turn_and_is_used_again_once_it_wakes(hung, run):
+    asked, awake = hung
+    for _ in range(4):
+        assert (await run(turn()))["result"] is None
+    assert asked == [GROUP_KEY]
+    awake.set()
+    while (result := (await run(turn()))["result"]) is None:
+        await asyncio.sleep(0.02)
+    assert result == {"appendSystemContext": "A note"}

@@ -1,0 +1,113 @@
+import asyncio
+import io
+import stat
+import sys
+from dataclasses import replace
+
+import aiohttp
+import psutil
+import pytest
+
+from botcmds import turns
+from botcmds.adapters.openclaw.client import call
+from botcmds.adapters.openclaw.layout import endpoint_file
+from botcmds.adapters.openclaw.sealing import Endpoint, Secret
+from botcmds.adapters.openclaw.server import MAX_REQUEST_BYTES
+from botcmds.platforms import PlatformError
+from tests.support.home import MAIN_KEY, OWNER, serving, until
+from tests.support.loopback import free_port
+
+MESSAGE = {"channel": "telegram", "from": f"telegram:{OWNER}", "senderId": OWNER, "sessionKey": MAIN_KEY}
+
+
+async def command(endpoint, text, **fields):
+    return (await call(endpoint, "/command", {"message": MESSAGE | {"text": text} | fields}, 60))["text"]
+
+
+async def status_of(endpoint, path, body):
+    async with aiohttp.request("POST", f"http://127.0.0.1:{endpoint.port}{path}", data=body) as response:
+        return response.status
+
+
+async def test_a_command_is_answered_once(endpoint):
+    assert "No conversation in this DM yet" in await command(endpoint, "/session status", messageId="7")
+    assert await command(endpoint, "/session status", messageId="7") == ""
+
+
+async def test_a_broken_config_is_explained(home, endpoint):
+    home.config_path.write_text("{oops", encoding="utf-8")
+    assert "config cannot be read" in await command(endpoint, "/sess status")
+
+
+async def test_a_call_without_the_secret_is_refused(home, endpoint):
+    payload = {"message": MESSAGE | {"text": "/session status"}}
+    for_another_path = endpoint.secret.seal(payload, b"/claim")
+    for body in (b"", b'{"message": {}}', Secret().seal(payload, b"/command"), for_another_path):
+        assert await status_of(endpoint, "/command", body) == 401
+    assert not home.app.db.rows("select * from events")
+
+
+async def test_a_request_over_the_limit_is_refused(endpoint):
+    assert await status_of(endpoint, "/command", io.BytesIO(bytes(MAX_REQUEST_BYTES + 1))) == 413
+
+
+async def test_it_listens_on_loopback_and_only_the_owner_can_read_the_secret(home, endpoint):
+    listening = [each.laddr for each in psutil.Process().net_connections() if each.status == "LISTEN"]
+    assert [address.ip for address in listening if address.port == endpoint.port] == ["127.0.0.1"]
+    if sys.platform != "win32":
+        assert stat.S_IMODE(endpoint_file(home.app.openclaw.locations).stat().st_mode) == 0o600
+
+
+async def test_the_file_appears_once_installed_and_goes_on_stopping(home):
+    home.env["BOTCMDS_BRIDGE_PORT"] = str(port := free_port())
+    path = endpoint_file(home.app.openclaw.locations)
+    async with serving(home.app):
+        await until(lambda: any(c.laddr.port == port for c in psutil.Process().net_connections()))
+        assert not path.parent.exists()
+        home.app.bridge.install(home.app)
+        await until(path.exists)
+        assert Endpoint.loads(path.read_bytes()).port == port
+    assert not path.exists()
+
+
+async def test_a_taken_port_is_named(home):
+    async with await asyncio.start_server(print, "127.0.0.1", 0) as other:
+        port = other.sockets[0].getsockname()[1]
+        home.env["BOTCMDS_BRIDGE_PORT"] = str(port)
+        with pytest.raises(PlatformError, match=str(port)):
+            await home.app.bridge.listen(home.app, print)
+
+
+async def test_a_discord_threads_parent_is_asked_for_once(home, endpoint, monkeypatch):
+    asked = []
+
+    class Outbox:
+        async def complete(self, request):
+            asked.append(request.chat.id)
+            return replace(request, chat=replace(request.chat, id="555", thread=request.chat.id))
+
+    async def outbox(chat):
+        return Outbox()
+
+    async def notes(app, key, chat):
+        return f"{chat.id} {chat.thread}"
+
+    monkeypatch.setattr(home.app.post, "outbox", outbox)
+    monkeypatch.setattr(turns, "notes_for_turn", notes)
+    message = {"channel": "discord", "from": "discord:channel:777", "threadId": "777", "senderId": "1"}
+    for _ in range(2):
+        notes = await call(endpoint, "/notes", {"sessionKey": "k", "message": message}, 60)
+        assert notes == {"text": "555 777"}
+    assert asked == ["777"]
+
+
+async def test_doctor_tells_whether_botcmds_answers(home):
+    async def failures():
+        return [str(check.text) for check in await home.app.bridge.check(home.app) if not check.ok]
+
+    assert "not installed" in (await failures())[0]
+    home.app.bridge.install(home.app)
+    assert await failures() == ["The bridge gets no answer from botcmds."]
+    async with serving(home.app):
+        await until(endpoint_file(home.app.openclaw.locations).exists)
+        assert await failures() == []
