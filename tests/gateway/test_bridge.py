@@ -100,7 +100,7 @@ async def test_what_is_not_ours_stays_openclaws(gateway):
     async with bridged(gateway) as app:
         answers = answers_of(app)
         assert "max-age" in (await gateway.turn("/session")).reply.text
-        assert "/session idle" in (await gateway.turn("/session idle 2h")).reply.text
+        assert "not currently bound" in (await gateway.turn("/session idle 2h")).reply.text
         assert "OpenClaw" in (await gateway.turn("/status")).reply.text
         assert (await gateway.turn("please /remember nothing")).request
         assert answers == []
