@@ -68,8 +68,8 @@ def rule_lines(effects: Effects) -> list[Text]:
     return [
         _line(
             _name(channel, types, has_channels=has_channels),
-            old and describe_rule(old.policy),
-            new and describe_rule(new.policy),
+            describe_rule(old.policy) if old else None,
+            describe_rule(new.policy) if new else None,
         )
         for (channel, old, new), types in grouped.items()
     ]
@@ -100,7 +100,7 @@ def reason_lines(edit: Edit) -> list[Text]:
     """Why more is touched than was named."""
     old, new = (view.checked(candidate_releases(edit.before)[-1]) for view in (edit.before, edit.after))
     lines = [
-        t("`{key}` goes, as it would override this.", key=f"session.resetByChannel.{excerpt(name, 30)}")
+        t("`{key}` goes, as it would override this.", key="session.resetByChannel." + excerpt(name, 30))
         for name in ruled_channels(old.session)
         if name not in ruled_channels(new.session)
     ]
@@ -145,25 +145,17 @@ def expiring_lines(
     except Problem:
         return [t("⚠️ I cannot read OpenClaw's conversations, so some may expire at once.")]
     keys = [key for keys in found.values() for key in keys]
-    lines = []
-    if keys:
-        has_channels = any(channel for channel, _ in effects)
-        lines.append(t("⚠️ Live conversations that would expire at once: {count}", count=len(keys)))
-        for (channel, chat_type), some in found.items():
-            who = _name(channel, [chat_type], has_channels=has_channels)
-            lines.append(plain("• ") + t("{who}: {count}", who=who, count=len(some)))
-        if not own.keys().isdisjoint(keys):
-            lines.append(t("This one is among them."))
-        if is_private:
-            lines += [code(excerpt(key, 100)) for key in keys[:_CONVERSATIONS_SHOWN]]
-            if len(keys) > _CONVERSATIONS_SHOWN:
-                lines.append(t("…and {count} more", count=len(keys) - _CONVERSATIONS_SHOWN))
-    if "discord" in section(view.data, "channels") and _threads_differ(effects):
-        lines.append(t("Discord's threads are counted as groups, as their keys look the same."))
+    if not keys:
+        return []
+    has_channels = any(channel for channel, _ in effects)
+    lines = [t("⚠️ Live conversations that would expire at once: {count}", count=len(keys))]
+    for (channel, chat_type), some in found.items():
+        who = _name(channel, [chat_type], has_channels=has_channels)
+        lines.append(plain("• ") + t("{who}: {count}", who=who, count=len(some)))
+    if not own.keys().isdisjoint(keys):
+        lines.append(t("This one is among them."))
+    if is_private:
+        lines += [code(excerpt(key, 100)) for key in keys[:_CONVERSATIONS_SHOWN]]
+        if len(keys) > _CONVERSATIONS_SHOWN:
+            lines.append(t("…and {count} more", count=len(keys) - _CONVERSATIONS_SHOWN))
     return lines
-
-
-def _threads_differ(effects: Effects) -> bool:
-    channel = "discord" if ("discord", ChatType.THREAD) in effects else OTHER_CHANNELS
-    group, thread = effects[channel, ChatType.GROUP], effects[channel, ChatType.THREAD]
-    return group != thread and (group[0] != group[1] or thread[0] != thread[1])

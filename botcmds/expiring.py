@@ -18,6 +18,7 @@ from botcmds.openclaw.keys import GLOBAL_KEY, is_personal, room_of
 from botcmds.openclaw.policy_plan import OTHER_CHANNELS, Rule
 from botcmds.openclaw.store import Entry, JsonStore, SqliteStore, Store
 from botcmds.openclaw.view import View
+from botcmds.resets.chats import _routed, is_chat_key
 
 Kind = tuple[str, ChatType]
 """A channel, or OTHER_CHANNELS, and a type of chat."""
@@ -59,14 +60,17 @@ def find_expiring(view: View, effects: Effects, known: Mapping[str, Kind], now: 
         undecided = {}
         for key, active in store.stamps().items():
             if kind := known.get(key) or _kind(key, main):
-                if (has_channels and not kind[0]) or (view.rules.split_clocks and active >= last_boundary):
+                is_vague = kind[0] == "discord" or (has_channels and not kind[0])
+                if is_vague or (view.rules.split_clocks and active >= last_boundary):
                     undecided[key] = (*kind, active)
                 else:
                     judge(key, *kind, active, active)
         for key, raw in _entries(store, list(undecided)):
             channel, chat_type, active = undecided[key]
             started = raw.get("sessionStartedAt") if view.rules.split_clocks else None
-            channel = channel or str(dig(raw, "delivery", "route", "channel") or raw.get("lastChannel"))
+            # A shared DM's key names no channel, and a Discord thread's looks like a group's.
+            if key not in known and (chat := _routed(key, Entry(active, raw=raw))):
+                channel, chat_type = chat.channel, chat.type
             judge(key, channel, chat_type, started if isinstance(started, int) else active, active)
     return found
 
@@ -85,6 +89,8 @@ def _limits(view: View, rule: Rule | None, now: int) -> _Limits:
 
 def _kind(key: str, main: str) -> Kind | None:
     """None for what is no chat, such as a cron job. The channel is empty if the key has none."""
+    if not is_chat_key(key):
+        return None
     if room := room_of(key):
         return room.channel, room.type
     peer, _, thread = key.partition(":thread:")

@@ -71,6 +71,7 @@ async def test_only_the_value_changes_and_undo_gives_the_bytes_back(home, save):
         ("tg daily 0", "group", (0, None)),
         ("all daily at 9pm", "direct", (21, None)),
         ("group never", "group", (None, None)),
+        ("group idle 99999d", "group", (None, None)),
     ],
 )
 @pytest.mark.parametrize("release", [NEW, OLD, "2026.2.1"])
@@ -88,7 +89,6 @@ async def test_as_people_type_it(home, release, typed, chat_type, expected):
         ("set dm", "Write the rule"),
         ("set dm never 5", "Write the rule"),
         ("set dm idle 7", "minutes, hours or days"),
-        ("set dm idle 99999d", "Write never"),
         ("set dm daily 24", "not a time of day"),
         ("set dm daily 4:30", "only on the hour"),
         ("preset cosy", "personal|heavy|support"),
@@ -236,7 +236,7 @@ async def test_a_daily_rule_ends_conversations_that_started_before_its_hour(home
 
 
 async def test_a_shared_dm_counts_under_the_channel_that_it_last_used(home):
-    home.talked("agent:main:direct:ann", last="2027-01-05T09:00", lastChannel="feishu")
+    home.talked("agent:main:direct:ann", last="2027-01-05T09:00", lastChannel="feishu", lastTo="ou_1")
     assert "DM on feishu: 1" in str(await home.say("/session policy set feishu idle 1h", at=NOON))
     assert "at once" not in str(await home.say("/session policy set discord idle 1h", at=NOON))
 
@@ -254,3 +254,9 @@ async def test_the_queue_in_the_releases_spelling(home, release, wait):
     assert "/queue reset" in preview
     queue = json.loads(home.config_path.read_bytes())["messages"]["queue"]
     assert queue == {"byChannel": {}, "mode": "followup", **wait}
+
+
+async def test_a_discord_thread_counts_as_a_thread(home):
+    home.talked("agent:main:discord:channel:1", last="2027-01-05T09:00")
+    home.talked("agent:main:discord:channel:2", last="2027-01-05T09:00", origin={"threadId": "2"})
+    assert "at once: 1\n• thread: 1" in str(await home.say("/session policy set thread idle 1h", at=NOON))

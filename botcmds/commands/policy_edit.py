@@ -137,9 +137,7 @@ def _rule(call: Call, typed: str) -> Rule:
             raise Problem(t("OpenClaw resets only on the hour. Write `daily {hour}`.", hour=clock.hour))
         return Rule(hour=clock.hour)
     minutes = parse_minutes(match["value"]) if match["idle"] else None
-    if minutes and minutes >= NEVER_MINUTES:
-        raise Problem(t("That is a century or more. Write `never`."))
-    return Rule(idle_minutes=minutes)
+    return Rule(idle_minutes=minutes if minutes and minutes < NEVER_MINUTES else None)
 
 
 def _wait(typed: str) -> int:

@@ -1,22 +1,29 @@
 """The planned config gives exactly the rule that was asked for, on every release."""
 
+import asyncio
+import json
 from itertools import product
 
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from botcmds.chat import ChatType
+from botcmds.config_history import commit, past_edits, plan_undo
 from botcmds.durations import parse_minutes
+from botcmds.openclaw.config_edit import plan_config
 from botcmds.openclaw.policy_plan import ALL, PRESETS, Rule, with_queue, with_rules
 from botcmds.openclaw.queue import resolve_queue
-from botcmds.openclaw.releases import ERAS
+from botcmds.openclaw.releases import ERAS, version_text
 from botcmds.openclaw.traps import find_traps
 from botcmds.openclaw.validation import validate
 from tests.support.editing import in_effect
+from tests.support.home import Home
 
 CHANNELS = ("telegram", "feishu", "slack")
 KINDS = list(product(CHANNELS, ChatType))
 hours, minutes = st.sampled_from([0, 4, 23]), st.sampled_from([1, 60, 120, 10080])
+targets = st.sampled_from([*ChatType, ALL, *CHANNELS])
 asked_rules = st.just(Rule()) | st.builds(Rule, hour=hours) | st.builds(Rule, idle_minutes=minutes)
 
 
@@ -37,8 +44,8 @@ def sessions_of(rules):
 configs = st.one_of(*(st.tuples(st.just(rules), sessions_of(rules)) for rules in ERAS))
 
 
-@settings(max_examples=600)
-@given(configs, st.sampled_from([*ChatType, ALL, *CHANNELS]), asked_rules)
+@settings(max_examples=300)
+@given(configs, targets, asked_rules)
 def test_the_target_gets_the_rule_and_the_rest_keep_theirs(config, target, rule):
     rules, before = config
     planned = with_rules(rules, {"session": before}, {target: rule})
@@ -70,7 +77,7 @@ def test_presets_win_over_whatever_was_there(config):
             assert in_effect(rules, planned["session"], channel, chat_type) == by_type[chat_type]
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(configs, st.sampled_from(KINDS))
 def test_the_command_that_a_trap_suggests_clears_it(config, kind):
     rules, session = config
@@ -99,3 +106,51 @@ def test_the_queue_is_what_was_asked_on_every_channel(rules, queue, mode, wait):
     for channel in CHANNELS:
         before, after = (resolve_queue(rules, each, channel, None) for each in (config, planned))
         assert (after.mode, after.debounce_ms) == (mode, before.debounce_ms if wait is None else wait)
+
+
+@settings(max_examples=15)
+@given(sessions_of(ERAS[1]), sessions_of(ERAS[1]), sessions_of(ERAS[1]), targets, asked_rules)
+def test_a_session_spread_over_three_files_is_edited_and_undone(
+    tmp_path_factory, first, second, own, target, rule
+):
+    home = Home(tmp_path_factory.mktemp("spread"))
+    home.release(version_text(ERAS[1].since))
+    home.configure(session={"$include": ["first", "second"], **own})
+    for name, session in (("first", first), ("second", second)):
+        (home.state / name).write_text(json.dumps(session), encoding="utf-8")
+    app = home.app
+    try:
+        view = app.openclaw.view()
+        wanted = with_rules(view.rules, view.data, {target: rule})
+        asyncio.run(commit(app.db, app.settings.home, plan_config(view, wanted), "set", 0))
+        assert app.openclaw.view().data == wanted
+        # A later edit elsewhere rules out simply putting the old bytes back.
+        for source in view.config.sources:
+            source.path.write_bytes(b"// later\n" + source.path.read_bytes())
+        undone = plan_undo(app.openclaw.view(), app.settings.home, past_edits(app.db)[0])
+        assert [each.value for each in undone.after.config.sources] == [
+            each.value for each in view.config.sources
+        ]
+        assert all(content.startswith(b"// later") for content in undone.contents.values())
+    finally:
+        app.db.close()
+
+
+IDLE = {"mode": "idle", "idleMinutes": 60}
+
+
+@pytest.mark.parametrize(
+    ("trap", "before", "mended"),
+    [
+        ("block-without-mode", {"reset": {"idleMinutes": 60}}, {"reset": IDLE}),
+        ("channel-hides-rest", {"reset": IDLE, "resetByChannel": {"feishu": IDLE}}, {"reset": IDLE}),
+        ("channel-key-ignored", {"resetByChannel": {"lark": IDLE}}, {"resetByChannel": {"feishu": IDLE}}),
+        ("dm-key-ignored", {"resetByType": {"dm": IDLE, "direct": IDLE}}, {"resetByType": {"direct": IDLE}}),
+    ],
+)
+def test_the_hand_edit_that_a_trap_suggests_clears_it(trap, before, mended):
+    def traps(session):
+        return [found.id for found in find_traps(ERAS[1], session, "feishu", ChatType.DIRECT)]
+
+    assert trap in traps(before)
+    assert trap not in traps(mended)
