@@ -6,14 +6,11 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
-import aiohttp_socks
 import discord
 from discord.http import HTTPClient, Route
-from yarl import URL
 
+from botcmds.adapters.network import NETWORK_ERRORS, path_to
 from botcmds.platforms import Bot, CannotListen, PlatformError
 from botcmds.text import excerpt
 
@@ -21,8 +18,6 @@ from .render import Message
 
 TIMEOUT = 60
 LONGEST_RATE_LIMIT = 30
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
-PROXY_ERRORS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
 BAD_TOKEN = "Discord rejects the bot token"
 
 
@@ -48,9 +43,7 @@ def platform_errors() -> Iterator[None]:
         raise PlatformError(f"Discord asks to wait {error.retry_after:.0f} s") from None
     except TimeoutError:
         raise PlatformError("Discord did not answer in time") from None
-    except (aiohttp.ClientProxyConnectionError, aiohttp.ClientHttpProxyError, *PROXY_ERRORS) as error:
-        raise PlatformError(f"the proxy did not connect to Discord ({type(error).__name__})") from None
-    except (aiohttp.ClientError, OSError) as error:
+    except NETWORK_ERRORS as error:
         raise PlatformError(f"cannot reach Discord ({type(error).__name__})") from None
 
 
@@ -66,37 +59,13 @@ class Rest(HTTPClient):
         token = token.strip().removeprefix("Bot ")
         if not (token.isascii() and token.isprintable()):
             raise CannotListen("the Discord bot token holds a character that no token has")
-        proxy = proxy_for(self._root, self._chosen_proxy)
-        if proxy and proxy.scheme.startswith("socks"):
-            self.connector = aiohttp_socks.ProxyConnector.from_url(str(proxy), rdns=True)
-        else:
-            self.connector = aiohttp.TCPConnector()
-            self.proxy = str(proxy) if proxy else None
+        self.connector, self.proxy = path_to(self._root, self._chosen_proxy)
         return await super().static_login(token)
 
     async def request(self, route: Route, **options: Any) -> Any:
         route.url = self._root + route.url.removeprefix(Route.BASE)
         async with asyncio.timeout(TIMEOUT):
             return await super().request(route, **options)
-
-
-def proxy_for(root: str, chosen: str) -> URL | None:
-    """The bot's own setting, or else the environment's or the system's."""
-    target = URL(root)
-    if not chosen and target.host not in LOOPBACK and not proxy_bypass(target.host or ""):
-        proxies = getproxies()
-        chosen = proxies.get(target.scheme) or proxies.get("all", "")
-    if not chosen:
-        return None
-    try:
-        proxy = URL(chosen if "://" in chosen else f"http://{chosen}")
-    except ValueError:
-        proxy = URL()
-    if proxy.host and proxy.scheme in ("http", "https"):
-        return proxy
-    if proxy.host and proxy.port and proxy.scheme in ("socks", "socks5", "socks5h"):
-        return proxy.with_scheme("socks5")
-    raise CannotListen("the proxy for Discord must look like http://host:port or socks5://host:port")
 
 
 async def call(http: HTTPClient, route: Route, **options: Any) -> Any:

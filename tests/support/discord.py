@@ -97,6 +97,7 @@ class DiscordServer(LoopbackServer, People):
             f"GET /guilds/{GUILD}": lambda bot, call: self.world.guild,
             rf"GET /guilds/{GUILD}/members/(\d+)": lambda bot, call, id_: self.world.member(id_),
             r"GET /channels/(\d+)": lambda bot, call, id_: found(self.world.channels, id_, 10003, "Channel"),
+            r"GET /channels/\d+/messages": lambda bot, call: [],
             r"POST /channels/(\d+)/typing": lambda bot, call, id_: None,
             r"POST /channels/(\d+)/messages": self._create,
             r"GET /channels/\d+/messages/(\d+)": lambda bot, call, id_: self._message(id_),
@@ -265,4 +266,6 @@ class DiscordServer(LoopbackServer, People):
         return self._show(bot, call, call.body, message, is_edit=not was_thinking)
 
     def _delete_original(self, bot, call, token):
-        del self.messages[self._acknowledged(token).original["id"]]
+        interaction = self._acknowledged(token)
+        del self.messages[interaction.original["id"]]
+        interaction.thinking = False

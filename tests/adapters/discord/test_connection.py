@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import struct
 import subprocess
 import sys
@@ -12,11 +11,8 @@ import pytest
 from yarl import URL
 
 from botcmds.adapters.discord import PLATFORM
-from botcmds.adapters.discord.rest import proxy_for
 from botcmds.platforms import CannotListen, PlatformError
 from tests.support.loopback import free_port
-
-DISCORD = "https://discord.com/api/v10"
 
 
 async def listen(core, credentials):
@@ -127,28 +123,12 @@ async def test_the_socket_and_the_answers_go_through_the_proxy(server, bot, core
 
 @pytest.mark.parametrize("scheme", ["http", "socks5"])
 async def test_a_dead_proxy_is_named_without_its_password(core, credentials, scheme):
-    with pytest.raises(PlatformError, match="the proxy") as caught:
+    with pytest.raises(PlatformError, match="Proxy") as caught:
         await listen(core, replace(credentials, proxy=f"{scheme}://me:hunter2@127.0.0.1:{free_port()}"))
     assert "hunter2" not in str(caught.value)
 
 
-@pytest.mark.parametrize(
-    ("env", "root", "setting", "expected"),
-    [
-        ({"https_proxy": "http://a:1", "all_proxy": "socks5://b:2"}, DISCORD, "", "http://a:1"),
-        ({"ALL_PROXY": "socks5h://b:2"}, DISCORD, "", "socks5://b:2"),
-        ({"HTTPS_PROXY": "http://a:1"}, DISCORD, "127.0.0.1:7890", "http://127.0.0.1:7890"),
-        ({"HTTPS_PROXY": "http://a:1", "NO_PROXY": "discord.com"}, DISCORD, "", None),
-        ({"ALL_PROXY": "http://a:1"}, "http://127.0.0.1:9/api/v10", "", None),
-    ],
-)
-def test_the_proxy_comes_from_the_setting_then_the_environment(monkeypatch, env, root, setting, expected):
-    others = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    monkeypatch.setattr(os, "environ", others | env)
-    assert proxy_for(root, setting) == (expected and URL(expected))
-
-
-@pytest.mark.parametrize("setting", ["ftp://a:1", "socks5://a", "http://a:port"])
-def test_a_malformed_proxy_is_named(setting):
+@pytest.mark.parametrize("proxy", ["ftp://127.0.0.1:1", "socks5://127.0.0.1", "http://127.0.0.1:port"])
+async def test_a_malformed_proxy_is_named(core, credentials, proxy):
     with pytest.raises(CannotListen, match="http://host:port"):
-        proxy_for(DISCORD, setting)
+        await listen(core, replace(credentials, proxy=proxy))
