@@ -26,7 +26,7 @@ class Feishu:
 
 
 async def _load_sdk() -> None:
-    await asyncio.to_thread(import_module, f"{__name__}.sdk")
+    await asyncio.to_thread(import_module, f"{__name__}.api")
 
 
 PLATFORM: Platform = Feishu()

@@ -1,11 +1,15 @@
 """Sends the SDK's requests, whose own transport blocks for the token and takes no proxy setting."""
 
 import asyncio
+import json
 import re
 import time
+from functools import partial
 from typing import Any
 
-import httpx
+import aiohttp
+from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
+from yarl import URL
 
 from botcmds.i18n import t
 from botcmds.platforms import Bot, CannotListen, PlatformError
@@ -17,6 +21,14 @@ from . import sdk
 ATTEMPTS = 3
 LONGEST_WAIT = 30
 TOKEN_MARGIN = 600
+NETWORK_ERRORS = (
+    aiohttp.ClientError,
+    OSError,
+    EOFError,
+    ProxyError,
+    ProxyConnectionError,
+    ProxyTimeoutError,
+)
 MISSING_SCOPE = 99991672
 STALE_TOKEN = (99991661, 99991663)
 RATE_LIMITED = (99991400, 230020)
@@ -45,18 +57,32 @@ def domain_of(bot: Bot) -> str:
     return domain
 
 
+def _session(proxy: str | None) -> aiohttp.ClientSession:
+    try:
+        if proxy is None or URL(proxy).scheme in ("http", "https"):
+            connector = aiohttp.TCPConnector(ssl=sdk.TLS)
+        else:
+            # The library knows only `socks5`, with which the proxy resolves names anyway.
+            connector = ProxyConnector.from_url(proxy.replace("socks5h://", "socks5://"), ssl=sdk.TLS)
+            proxy = None
+    except ValueError:
+        # The error would quote the address, which may hold a password.
+        raise CannotListen(str(t("The Feishu proxy must be an http, https or socks5 address."))) from None
+    return aiohttp.ClientSession(
+        connector=connector,
+        proxy=proxy,
+        timeout=aiohttp.ClientTimeout(120, sock_connect=20, sock_read=20),
+        json_serialize=partial(json.dumps, ensure_ascii=False),  # as a card's size was counted
+    )
+
+
 class Api:
     """One app's REST calls, with its tenant token and retries."""
 
     def __init__(self, bot: Bot) -> None:
         self.bot = bot
         self.domain = domain_of(bot)
-        try:
-            proxy = proxy_for(self.domain, bot.proxy)
-            self._http = httpx.AsyncClient(verify=sdk.TLS, proxy=proxy, trust_env=False, timeout=20)
-        except (ValueError, httpx.InvalidURL):
-            # The error would quote the address, which may hold a password.
-            raise CannotListen(str(t("The Feishu proxy must be an http, https or socks5 address."))) from None
+        self.http = _session(proxy_for(self.domain, bot.proxy))
         self._token, self._token_expires = "", 0.0
         self._token_lock = asyncio.Lock()
 
@@ -82,11 +108,11 @@ class Api:
         return sdk.Endpoint((await self._send("POST", url, json=credentials)).get("data"))
 
     async def close(self) -> None:
-        await self._http.aclose()
+        await self.http.close()
 
     async def _authorised(self, request: Any) -> dict[str, Any]:
         url = sdk.build_url(self.domain, request.uri, request.paths)
-        body = {"data": request.body, "files": request.files} if request.files else {"json": request.body}
+        body = {"data": _form(request)} if request.files else {"json": request.body}
 
         async def attempt() -> dict[str, Any]:
             headers = {"Authorization": f"Bearer {await self._tenant_token()}"}
@@ -128,19 +154,15 @@ class Api:
                 await asyncio.sleep(min(wait, LONGEST_WAIT))
             wait = 0.5 * 2**attempt
             try:
-                response = await self._http.request(method, url, **arguments)
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                async with self.http.request(method, url, **arguments) as response:
+                    answer = _answer(response.status, await response.read())
+            except NETWORK_ERRORS as error:
                 failure = unreachable(error)
                 continue
-            answer = _answer(response)
             if answer["code"] == 0:
                 return answer
             failure = Refusal(answer)
-            if (
-                response.status_code != 429
-                and not response.is_server_error
-                and failure.code not in RATE_LIMITED
-            ):
+            if response.status != 429 and response.status < 500 and failure.code not in RATE_LIMITED:
                 break
             if (reset := response.headers.get("x-ogw-ratelimit-reset", "")).isdecimal():
                 wait = int(reset)
@@ -149,17 +171,21 @@ class Api:
 
 def unreachable(error: Exception) -> PlatformError:
     # Only the kind of error: its message may quote a ticket or a proxy's password.
-    cause = error
-    while isinstance(inner := cause.__cause__ or cause.__context__, OSError | httpx.HTTPError):
-        cause = inner
-    return PlatformError(str(t("Feishu cannot be reached ({reason}).", reason=type(cause).__name__)))
+    return PlatformError(str(t("Feishu cannot be reached ({reason}).", reason=type(error).__name__)))
 
 
-def _answer(response: httpx.Response) -> dict[str, Any]:
+def _form(request: Any) -> aiohttp.Payload:
+    form = aiohttp.FormData(request.body)
+    for field, (name, content, media_type) in request.files.items():
+        form.add_field(field, content, filename=name, content_type=media_type)
+    return form()
+
+
+def _answer(status: int, body: bytes) -> dict[str, Any]:
     try:
-        answer = response.json()
+        answer = json.loads(body)
     except ValueError:
         answer = None
     if isinstance(answer, dict) and "code" in answer:
         return answer
-    return {"code": response.status_code, "msg": "not an answer of its API"}
+    return {"code": status, "msg": "not an answer of its API"}

@@ -6,17 +6,18 @@ The SDK's own `start` takes one global loop for good, so it serves one app, cann
 import asyncio
 import json
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from websockets.asyncio.client import ClientConnection, connect
-from websockets.exceptions import WebSocketException
+import aiohttp
 
 from botcmds.platforms import PlatformError
-from botcmds.proxy import proxy_for
 
 from . import sdk
-from .api import Api, unreachable
+from .api import NETWORK_ERRORS, Api, unreachable
+
+HEARTBEAT_SECONDS = 30
 
 OnEvent = Callable[[dict[str, Any]], object]
 """Must return at once: the acknowledgement waits for it, and carries what it returns."""
@@ -35,7 +36,7 @@ async def receive_events(api: Api, on_event: OnEvent, ready: Callable[[], None])
     endpoint = await api.socket_endpoint()
     async with await _open(api, endpoint.URL) as socket:
         client = sdk.SocketClient(api.bot.app_id, api.bot.secret, event_handler=_Dispatcher(on_event))
-        client._conn = socket
+        client._conn = SimpleNamespace(send=socket.send_bytes)
         client._service_id = parse_qs(urlsplit(endpoint.URL).query)[sdk.socket_constants.SERVICE_ID][0]
         if endpoint.ClientConfig:
             client._configure(endpoint.ClientConfig)
@@ -43,25 +44,22 @@ async def receive_events(api: Api, on_event: OnEvent, ready: Callable[[], None])
         try:
             ready()
             async for frame in socket:
-                await client._handle_message(frame)
-        except WebSocketException:
-            pass
+                if frame.type is aiohttp.WSMsgType.BINARY:
+                    await client._handle_message(frame.data)
         finally:
             client._cache._cron.cancel()
             await _stop(pings, client)
     raise PlatformError("the connection to Feishu was closed")
 
 
-async def _open(api: Api, url: str) -> ClientConnection:
-    tls = sdk.TLS if url.startswith("wss:") else None
+async def _open(api: Api, url: str) -> aiohttp.ClientWebSocketResponse:
+    timeout = aiohttp.ClientWSTimeout(ws_close=0.5)
     try:
-        return await connect(
-            url, ssl=tls, proxy=proxy_for(url, api.bot.proxy), close_timeout=0.5, logger=sdk.SILENT_LOG
-        )
-    except (OSError, WebSocketException) as error:
-        headers = getattr(getattr(error, "response", None), "headers", {})
-        if reason := headers.get(sdk.socket_constants.HEADER_HANDSHAKE_MSG):
-            raise PlatformError(f"Feishu refused the connection: {reason}") from None
+        return await api.http.ws_connect(url, heartbeat=HEARTBEAT_SECONDS, timeout=timeout)
+    except aiohttp.WSServerHandshakeError as error:
+        reason = error.headers.get(sdk.socket_constants.HEADER_HANDSHAKE_MSG) if error.headers else None
+        raise PlatformError(f"Feishu refused the connection: {reason or error.status}") from None
+    except NETWORK_ERRORS as error:
         raise unreachable(error) from None
 
 

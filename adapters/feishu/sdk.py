@@ -68,8 +68,7 @@ with asyncio.Runner() as _runner, _without_catalogues(), warnings.catch_warnings
     from lark_oapi.ws.model import Endpoint
 
 # It writes to standard output, and logs whole events and addresses that hold a ticket.
-SILENT_LOG = logging.getLogger("Lark")
-SILENT_LOG.disabled = True
+logging.getLogger("Lark").disabled = True
 
 TLS = httpx.create_ssl_context()
 """Made here because reading the certificates blocks. Honours SSL_CERT_FILE."""
@@ -77,7 +76,6 @@ TLS = httpx.create_ssl_context()
 __all__ = [
     "FEISHU_DOMAIN",
     "LARK_DOMAIN",
-    "SILENT_LOG",
     "TLS",
     "BaseRequest",
     "CreateFileRequest",

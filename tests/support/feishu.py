@@ -17,6 +17,7 @@ from tests.support.feishu_types import FeishuApp, Message, new_id
 from tests.support.loopback import LoopbackServer
 
 GROUP = "oc_team"
+CLIENT_CONFIG = {"ReconnectCount": -1, "ReconnectInterval": 1, "ReconnectNonce": 0, "PingInterval": 120}
 MAX_BODY = 30 * 1024
 
 
@@ -199,8 +200,7 @@ class FeishuServer(LoopbackServer):
         url = (
             f"{self.url.replace('http', 'ws')}/ws/{app.app_id}?device_id=1&service_id=1&ticket=secret-ticket"
         )
-        config = {"ReconnectCount": -1, "ReconnectInterval": 1, "ReconnectNonce": 0, "PingInterval": 120}
-        return ok({"URL": url, "ClientConfig": config})
+        return ok({"URL": url, "ClientConfig": CLIENT_CONFIG})
 
     async def _socket(self, request):
         app, socket = self.apps[request.match_info["app"]], web.WebSocketResponse()
@@ -215,7 +215,9 @@ class FeishuServer(LoopbackServer):
                     app.acks.append(json.loads(frame.payload))
                 else:
                     app.calls.append(frame.headers["type"])
-                    await socket.send_bytes(Frame(CONTROL, {"type": "pong"}).encode())
+                    await socket.send_bytes(
+                        Frame(CONTROL, {"type": "pong"}, json.dumps(CLIENT_CONFIG).encode()).encode()
+                    )
         finally:
             app.sockets[:] = [other for other in app.sockets if other is not socket]
         return socket

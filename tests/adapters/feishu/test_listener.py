@@ -156,42 +156,38 @@ async def test_several_accounts_in_one_process_and_a_bad_one_stops_no_other(home
 
 @contextlib.asynccontextmanager
 async def proxy_to(url):
-    """An HTTP and SOCKS proxy to one server. Gives its address and how each connection began."""
-    openings = []
+    """An HTTP and SOCKS proxy to one server. Gives its address and the bytes that passed."""
+    passed = bytearray()
 
     async def copy(reader, writer):
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
             while data := await reader.read(65536):
+                passed.extend(data)
                 writer.write(data)
 
     async def relay(reader, writer):
         head = await reader.read(65536)
-        opening = "SOCKS" if head[0] == 5 else head.split()[0].decode()
-        openings.append(opening)
         upstream_reader, upstream = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
-        if opening == "SOCKS":
+        if head.startswith(b"\5"):
             writer.write(b"\5\0")
             await reader.read(65536)
             writer.write(b"\5\0\0\1" + bytes(6))
-        elif opening == "CONNECT":
-            writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
         else:
             upstream.write(head)
         await asyncio.gather(copy(reader, upstream), copy(upstream_reader, writer))
 
     proxy = await asyncio.start_server(relay, "127.0.0.1", 0)
     with contextlib.closing(proxy):
-        yield f"127.0.0.1:{proxy.sockets[0].getsockname()[1]}", openings
+        yield f"127.0.0.1:{proxy.sockets[0].getsockname()[1]}", passed
 
 
-@pytest.mark.parametrize(
-    ("scheme", "expected"), [("http", ["POST", "CONNECT"]), ("socks5", ["SOCKS", "SOCKS"])]
-)
-async def test_calls_and_the_socket_go_through_the_proxy(home, feishu, scheme, expected):
-    async with proxy_to(feishu.server.url) as (address, openings):
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+async def test_calls_and_the_socket_go_through_the_proxy(home, feishu, scheme):
+    async with proxy_to(feishu.server.url) as (address, passed):
         home.env["BOTCMDS_FEISHU_PROXY"] = f"{scheme}://{address}"
         async with listening(home, feishu, ASKING):
             await feishu.say("/session status")
-            await feishu.seen()
+            card = (await feishu.seen()).raw
+            await until(lambda: card.id.encode() in passed, timeout=20)
         await home.restart()
-    assert openings == expected
+    assert b"im.message.receive_v1" in passed

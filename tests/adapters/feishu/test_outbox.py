@@ -10,6 +10,7 @@ from botcmds.platforms import Bot, CannotListen, PlatformError
 from botcmds.reply import Attachment, Button, Reply
 from botcmds.text import plain
 from tests.support.feishu import GROUP
+from tests.support.loopback import free_port
 
 TEAM = Chat("feishu", GROUP, True, way=Way.COMPANION, address=GROUP)
 HELLO = Reply([plain("hello")])
@@ -152,3 +153,11 @@ async def test_complete_undoes_what_openclaw_adds(server, outbox):
         Request(text, TEAM, Sender("ou_a"), event_id=message.id, quoted="A topic")
     )
     assert (request.text, request.quoted) == ("/remember ask @R&D", None)
+
+
+async def test_an_unreachable_proxy_is_one_line_without_its_password(server, bot):
+    proxy = f"socks5://me:hunter2@127.0.0.1:{free_port()}"
+    outbox = await PLATFORM.outbox(replace(server.credentials(bot), proxy=proxy))
+    (check,) = await outbox.check()
+    await outbox.close()
+    assert str(check.text) == "Feishu cannot be reached (ProxyConnectionError)."
