@@ -54,6 +54,14 @@ class Rules:
     """`mainKey`, `groupScope` and wildcard peers count, and an unknown agent is an error."""
     confined_includes: bool = False
 
+    dispatch_hook: bool = False
+    """Whether a plugin can answer a message before the built-in commands."""
+    conversation_access_key: bool = False
+    """Whether a plugin's entry takes `hooks.allowConversationAccess`."""
+    plugins_hot_load: bool = False
+    silent_commands: bool = False
+    """Whether a plugin's command may answer nothing."""
+
     memory_in_groups: bool = True
     memory_file_cap: int = 20_000
     memory_total_cap: int | None = None
@@ -91,7 +99,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     (2026, 3, 7): _skipped("discord", "telegram-dm"),
     (2026, 3, 13): {"memory_total_cap": 150_000},
     (2026, 3, 22): {"bare_idle_minutes": 0},
-    (2026, 3, 24): _skipped("discord", "telegram-dm", "telegram-topic"),
+    (2026, 3, 24): {**_skipped("discord", "telegram-dm", "telegram-topic"), "dispatch_hook": True},
     (2026, 4, 21): {
         "memory_file_cap": 12_000,
         "memory_total_cap": 60_000,
@@ -101,6 +109,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     },
     (2026, 4, 22): {"skipped_in": frozenset(), "cli_sessions_exempt": True},
     (2026, 4, 23): {"memory_lower_case": False},
+    (2026, 4, 24): {"conversation_access_key": True},
     (2026, 4, 25): {"split_clocks": True},
     (2026, 4, 26): {"memory_reloads": True},
     (2026, 4, 27): {"ignores_future": True},
@@ -132,6 +141,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "user_file_cap": 4000,
     },
     (2026, 9, 4): {"gap_day_defect": False},
+    (2026, 9, 6): {"plugins_hot_load": True, "silent_commands": True},
 }
 
 
