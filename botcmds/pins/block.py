@@ -64,9 +64,12 @@ class Block:
         raw = b"".join(line.encode() + self.line_end for line in entry_lines(pin))
         return Item(raw, pin.id, pin.day, pin.text)
 
-    def move_to_top(self) -> None:
-        fresh = _place_for_block(self.before + self.after, self.line_end)
-        self.before, self.after, self.ends_file = fresh.before, fresh.after, fresh.ends_file
+    def move_to_top(self) -> bool:
+        """Returns whether that is higher than where it was."""
+        top = _place_for_block(self.before + self.after, self.line_end)
+        if is_higher := len(top.before) < len(self.before):
+            self.before, self.after, self.ends_file = top.before, top.after, top.ends_file
+        return is_higher
 
     def through_block(self) -> bytes:
         """The file up to the block's end. With no pin left, only added lines stay."""

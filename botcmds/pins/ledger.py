@@ -22,7 +22,6 @@ _IN_CHAT = (
     "chat != '' and channel = ?1 and chat = ?2"
     " and (thread in ('', ?3, ?4) or thread_alias != '' and thread_alias in (?3, ?4))"
 )
-_LIVE_IN_FILES = "file != '' and removed_at is null"
 _changing: set[Path] = set()
 
 
@@ -70,11 +69,12 @@ def of_chat(db: Database, chat: Chat, *, removed: bool = False) -> list[Pin]:
 
 def of_file(db: Database, file: str, agent: str) -> list[Pin]:
     """Pins follow their agent to a new file, and agents that share a file share its pins."""
-    return _select(db, f"{_LIVE_IN_FILES} and (file = ? or agent = ?)", file, agent)
+    return _select(db, "file != '' and removed_at is null and (file = ? or agent = ?)", file, agent)
 
 
-def agents_with_pins(db: Database) -> list[str]:
-    return [row[0] for row in db.rows(f"select distinct agent from pins where {_LIVE_IN_FILES}")]
+def agents_with_files(db: Database) -> list[str]:
+    """Those with a pin in their file, or a forgotten one that an old copy of it could bring back."""
+    return [row[0] for row in db.rows("select distinct agent from pins where file != ''")]
 
 
 def removed_by(db: Database, person: str) -> list[Pin]:

@@ -17,7 +17,7 @@ create table pins (
     removed_by text not null
 );
 create index pins_of_chat on pins (channel, chat, removed_at) where chat != '';
-create index pins_of_file on pins (file, agent) where file != '' and removed_at is null;
+create index pins_of_file on pins (removed_at, agent) where file != '';
 create index pins_removed on pins (removed_at) where removed_at is not null;
 
 create table pin_notices (

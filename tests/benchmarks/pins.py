@@ -1,0 +1,67 @@
+"""A pin, from the typed command to its reply, against a plain durable rewrite of the same file."""
+
+import asyncio
+import os
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support.home import Home
+
+SIZES = {"2kb": 2_000, "1mb": 1_000_000}
+ROUNDS = 30
+PINS_A_ROUND = 5
+_LINE = "- 2026-03-04 Talked about the garden. 她喜欢乌龙茶。\n".encode()
+
+
+def rewrite(path, data):
+    temp = path.with_suffix(".tmp")
+    with temp.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    temp.replace(path)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        os.fsync(folder)
+        os.close(folder)
+
+
+async def _medians(home, size):
+    path = home.workspace / "MEMORY.md"
+    path.write_bytes(b"# Memory\n\n" + _LINE * (size // len(_LINE)))
+    pins, rewrites = [], []
+    for _ in range(ROUNDS):
+        ids = []
+        for number in range(PINS_A_ROUND):
+            data, started = path.read_bytes(), time.perf_counter()
+            rewrite(path, data)
+            between = time.perf_counter()
+            reply = await home.say(f"/remember Locker {number} opens with the blue key")
+            pins.append(time.perf_counter() - between)
+            rewrites.append(between - started)
+            assert reply.ok, str(reply)
+            assert f"Locker {number}".encode() in path.read_bytes()
+            ids.append(reply.data["id"])
+        assert (await home.say(f"/forget {' '.join(ids)}")).ok
+    return statistics.median(pins), statistics.median(rewrites)
+
+
+async def measure() -> dict[str, float]:
+    figures = {}
+    for name, size in SIZES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            home = Home(Path(folder))
+            try:
+                pin, plain = await _medians(home, size)
+            finally:
+                await home.restart()
+        figures |= {f"pin_{name}_ms": pin * 1000, f"rewrite_{name}_ms": plain * 1000}
+        figures[f"pin_{name}_ratio"] = pin / plain
+    return figures
+
+
+if __name__ == "__main__":
+    for label, figure in asyncio.run(measure()).items():
+        print(f"{label}: {figure:.2f}")
