@@ -45,15 +45,15 @@ def name_source(block: str | None, field: str = "") -> Text:
 
 def rule_lines(policy: Policy) -> list[Text]:
     """The rule in effect, with the key or the default behind each of its values."""
-    lines = [
-        t("Rule: {rule}, from {source}", rule=describe_rule(policy), source=name_source(policy.mode_key))
-    ]
-    if policy.mode == "daily" and policy.hour_key != policy.mode_key:
+    is_daily = policy.mode == "daily"
+    borrows_idle = policy.idle_limit and policy.idle_key != policy.mode_key
+    own = describe_daily(policy.at_hour) if is_daily and borrows_idle else describe_rule(policy)
+    lines = [t("Rule: {rule}, from {source}", rule=own, source=name_source(policy.mode_key))]
+    if is_daily and policy.hour_key != policy.mode_key:
         lines.append(t("The hour is from {source}.", source=name_source(policy.hour_key, "atHour")))
-    if policy.idle_limit and policy.idle_key != policy.mode_key:
-        lines.append(
-            t("The idle limit is from {source}.", source=name_source(policy.idle_key, "idleMinutes"))
-        )
+    if policy.idle_limit and borrows_idle:
+        span, source = format_minutes(policy.idle_limit), name_source(policy.idle_key, "idleMinutes")
+        lines.append(t("Idle limit: {span}, from {source}", span=span, source=source))
     return lines
 
 

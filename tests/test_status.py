@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from botcmds.chat import Chat, Role
+from botcmds.openclaw import installation
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, NEW, OLD, TOPIC, TOPIC_KEY, ms
 
 IDLE_WEEK = {"mode": "idle", "idleMinutes": 10080}
@@ -74,7 +75,7 @@ async def test_a_thread_left_on_daily_is_named(home):
     reply = await home.say("/session status", TOPIC, at="2027-01-04T23:01")
     assert fields(reply, "session_key", "type", "reset_by") == (TOPIC_KEY, "thread", "daily")
     assert "from session.resetByType.thread" in str(reply)
-    assert "The idle limit is from session.reset.idleMinutes" in str(reply)
+    assert "Idle limit: 7 d, from session.reset.idleMinutes" in str(reply)
     assert "thread-still-daily" in (await home.say("/session policy")).data["findings"]
 
 
@@ -203,7 +204,8 @@ async def test_an_unknown_release_is_admitted_only_where_it_matters(home):
     assert (await home.say("/session status")).data["idle_minutes"] == 10080
 
 
-async def test_the_release_comes_from_the_best_source_and_follows_an_upgrade(home):
+async def test_the_release_comes_from_the_best_source_and_follows_an_upgrade(home, monkeypatch):
+    monkeypatch.setattr(installation, "STATE_LOOK_SECONDS", 0)
     home.release("")
     home.configure(meta={"lastTouchedVersion": "2026.7.1-2"})
     assert (await home.say("/session status")).data["mode"] == "daily"

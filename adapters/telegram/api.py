@@ -16,15 +16,15 @@ from telegram.error import (
     TelegramError,
     TimedOut,
 )
-from telegram.request import HTTPXRequest
 from telegram.warnings import PTBDeprecationWarning
 
 from botcmds.platforms import Bot, CannotListen, PlatformError
 
+from .transport import Transport
+
 Result = TypeVar("Result")
 _ATTEMPTS = 4
 _LONGEST_WAIT_SECONDS = 65
-_TIMEOUT_SECONDS = 20
 
 warnings.filterwarnings("ignore", category=PTBDeprecationWarning, message=".*retry_after")
 
@@ -33,15 +33,7 @@ class Api:
     def __init__(self, bot: Bot) -> None:
         self._secret = bot.secret
         root = bot.api_root.rstrip("/") or "https://api.telegram.org"
-        try:
-            self._request = HTTPXRequest(
-                proxy=bot.proxy or None,
-                connect_timeout=_TIMEOUT_SECONDS,
-                read_timeout=_TIMEOUT_SECONDS,
-                pool_timeout=_TIMEOUT_SECONDS,
-            )
-        except ValueError:
-            raise CannotListen("the proxy must be an http://, https:// or socks5:// address") from None
+        self._request = Transport(root, bot.proxy)
         self.bot = telegram.Bot(
             bot.secret, f"{root}/bot", request=self._request, get_updates_request=self._request
         )

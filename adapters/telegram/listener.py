@@ -14,6 +14,7 @@ from telegram import Update
 from botcmds.app import App
 from botcmds.commands.table import ROOTS
 from botcmds.i18n import LOCALES, language, t
+from botcmds.moves import move_chat
 from botcmds.platforms import Bot, PlatformError
 
 from .api import Api
@@ -60,7 +61,7 @@ async def _handle(app: App, outbox: TelegramOutbox, update: Update, account: str
     if message := update.message:
         old, new = message.migrate_from_chat_id, message.migrate_to_chat_id
         if old or new:
-            app.move_chat("telegram", str(old or message.chat.id), str(new or message.chat.id))
+            move_chat(app.db, "telegram", str(old or message.chat.id), str(new or message.chat.id))
         elif request := from_message(message, account, username):
             await app.serve(request, outbox.responder(request.chat, request.event_id))
     elif query := update.callback_query:

@@ -5,6 +5,7 @@ from typing import Any
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters
 from telegram.constants import ParseMode
+from telegram.error import BadRequest, ChatMigrated, Forbidden
 
 from botcmds.chat import Chat, Request, Sender, Way
 from botcmds.i18n import t
@@ -29,6 +30,18 @@ class TelegramOutbox:
         # Unlike getChatMember, this works for a bot that is no admin itself.
         admins = await self.api.call(partial(self.api.bot.get_chat_administrators, chat.id))
         return any(str(admin.user.id) == sender.id for admin in admins)
+
+    async def moved_to(self, chat_id: str) -> str | None:
+        async def ask() -> str | None:
+            try:
+                await self.api.bot.get_chat_administrators(chat_id)
+            except ChatMigrated as moved:
+                return str(moved.new_chat_id)
+            except (BadRequest, Forbidden):
+                pass  # This bot is not in that group.
+            return None
+
+        return await self.api.call(ask)
 
     async def complete(self, request: Request) -> Request:
         return request

@@ -2,13 +2,15 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 _BUSY_SECONDS = 0.5
+_SETTLED_NS = 100_000_000
 
-Signature = tuple[int, int, int, int] | None
+Signature = tuple[int, int, int] | None
 
 
 def signature(path: Path) -> Signature:
@@ -17,7 +19,19 @@ def signature(path: Path) -> Signature:
         stat = os.stat(path)
     except OSError:
         return None
-    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns
+
+
+def database_signature(path: Path) -> object:
+    """Equal to an earlier one only if the database has surely not changed since.
+
+    A commit may leave the sizes as they were, so it takes a modification time that is fine-grained
+    and not from this very instant. Windows delays it while the writer has the file open.
+    """
+    signatures = signature(path), signature(wal_of(path))
+    written = max((each[2] for each in signatures if each), default=1)
+    is_settled = written % 10**9 and abs(time.time_ns() - written) > _SETTLED_NS and os.name != "nt"
+    return signatures if is_settled else object()
 
 
 def wal_of(path: Path) -> Path:
@@ -27,7 +41,8 @@ def wal_of(path: Path) -> Path:
 @contextmanager
 def read_only(path: Path) -> Iterator[sqlite3.Connection]:
     """A short-lived connection: one held open would block OpenClaw's migrations and repairs."""
-    uri = f"{path.resolve().as_uri()}?mode=ro"
+    path = path.resolve()
+    uri = f"{path.as_uri()}?mode=ro"
     if _is_closed_wal_database(path):
         # Even a read-only connection would create -wal and -shm files, and could not remove them.
         uri += "&immutable=1"
@@ -37,7 +52,7 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _is_closed_wal_database(path: Path) -> bool:
-    if wal_of(path.resolve()).exists():
+    if wal_of(path).exists():
         return False
     try:
         with path.open("rb") as file:

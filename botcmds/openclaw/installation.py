@@ -4,6 +4,7 @@ import asyncio
 import json
 import shutil
 import sqlite3
+import time
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
 from functools import cached_property
@@ -12,13 +13,16 @@ from pathlib import Path
 from botcmds.database import Facts
 from botcmds.i18n import t
 from botcmds.openclaw.config import Config, dig, load_config
-from botcmds.openclaw.database import Signature, read_only, signature, wal_of
+from botcmds.openclaw.database import database_signature, read_only
 from botcmds.openclaw.locations import locate
 from botcmds.openclaw.releases import Version, parse_version
 from botcmds.openclaw.store import JsonStore, SqliteStore
 from botcmds.openclaw.view import View
 from botcmds.reply import Problem
 from botcmds.settings import Settings, find_zone
+
+STATE_LOOK_SECONDS = 5
+"""The state database changes all the time, and its release only with a restart, which takes longer."""
 
 
 class Installation:
@@ -29,7 +33,9 @@ class Installation:
         self._facts = facts
         self._stores: dict[Path, tuple[JsonStore, SqliteStore]] = {}
         self._config: Config | None = None
-        self._state_version: tuple[tuple[Signature, Signature] | None, Version | None] = (None, None)
+        self._state_version: Version | None = None
+        self._state_signature: object = None
+        self._next_look = 0.0
         self.last_good: View | None = None
         """The latest view, kept to tell who is the owner while the config is broken."""
 
@@ -100,20 +106,26 @@ class Installation:
         return self._package_version, "package" if self._package_version else ""
 
     def _written_versions(self) -> tuple[Version | None, Version | None]:
-        path = self.locations.state_database
-        now = (signature(path), signature(wal_of(path)))
-        if now != self._state_version[0]:
-            try:
-                with read_only(path) as connection:
-                    row = connection.execute(
-                        "select app_version from schema_meta where meta_key = 'primary'"
-                    ).fetchone()
-                self._state_version = (now, parse_version(row))
-            except sqlite3.Error as error:
-                if "locked" not in str(error):
-                    self._state_version = (now, None)
+        if time.monotonic() >= self._next_look:
+            self._look_at_state()
         config = self._config.data if self._config else {}
-        return self._state_version[1], parse_version(dig(config, "meta", "lastTouchedVersion"))
+        return self._state_version, parse_version(dig(config, "meta", "lastTouchedVersion"))
+
+    def _look_at_state(self) -> None:
+        path = self.locations.state_database
+        now = database_signature(path)
+        if now == self._state_signature:
+            return
+        try:
+            with read_only(path) as connection:
+                sql = "select app_version from schema_meta where meta_key = 'primary'"
+                self._state_version = parse_version(connection.execute(sql).fetchone())
+            self._next_look = time.monotonic() + STATE_LOOK_SECONDS
+        except sqlite3.Error as error:
+            if "locked" in str(error):
+                return
+            self._state_version = None
+        self._state_signature = now
 
     @cached_property
     def _package_version(self) -> Version | None:

@@ -10,6 +10,7 @@ from botcmds.openclaw.releases import Rules
 DEFAULT_HOUR = 4
 GLOBAL_KEY = "session.reset"
 LEGACY_KEY = "session.idleMinutes"
+CHANNEL_NICKNAMES = {"lark": "feishu", "tg": "telegram"}
 
 
 @dataclass(frozen=True)

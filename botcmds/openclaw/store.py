@@ -5,13 +5,14 @@ import re
 import sqlite3
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Protocol
 
 from botcmds.i18n import t
 from botcmds.openclaw.config import dig
-from botcmds.openclaw.database import Signature, read_only, signature, wal_of
+from botcmds.openclaw.database import Signature, database_signature, read_only, signature
 from botcmds.reply import Problem
 from botcmds.text import Text
 
@@ -19,6 +20,7 @@ _LAST_MS = 253_370_764_800_000  # The year 9999: later times cannot be shown.
 _INDEX_ABOVE_BYTES = 256 * 1024
 _TOP_LEVEL_KEY = re.compile(rb'\n  ("[^\n]*"): \{')
 _STAMP = re.compile(rb'\n    "(updatedAt|lastInteractionAt)": (\d+)')
+_REMEMBERED_ENTRIES = 128
 _AFTER_ALL = "\U0010ffff"
 
 
@@ -170,6 +172,8 @@ class SqliteStore:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._known_at: int | None = None
+        # Opening the file takes most of a command's time, as SQLite parses the whole schema.
+        self._remembered = lru_cache(_REMEMBERED_ENTRIES)(self._read)
 
     def holds_sessions(self) -> bool:
         """The file is older than its use for sessions, so that it exists says nothing."""
@@ -181,7 +185,10 @@ class SqliteStore:
         return now is not None
 
     def get(self, key: str) -> Entry | None:
-        rows = self.query("select entry_json, entry_valid from session_nodes where session_key = ?", key)
+        return self._remembered(key, self.signature())
+
+    def _read(self, key: str, as_of: object) -> Entry | None:
+        rows = self.query("select entry_json from session_nodes where session_key = ?", key)
         if not rows:
             return None
         try:
@@ -201,7 +208,7 @@ class SqliteStore:
         )
 
     def signature(self) -> object:
-        return signature(self.path), signature(wal_of(self.path))
+        return database_signature(self.path)
 
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         if not self.path.exists():

@@ -7,13 +7,12 @@ from botcmds.chat import ChatType
 from botcmds.durations import format_minutes, typed_minutes
 from botcmds.i18n import t
 from botcmds.openclaw.config import section
-from botcmds.openclaw.policy import LEGACY_KEY, Policy, layers_for, resolve_policy
+from botcmds.openclaw.policy import CHANNEL_NICKNAMES, LEGACY_KEY, Policy, layers_for, resolve_policy
 from botcmds.openclaw.releases import Rules
 from botcmds.openclaw.validation import Finding
 from botcmds.text import Text
 
 _DAY_MINUTES = 24 * 60
-_CHANNEL_NICKNAMES = {"lark": "feishu", "tg": "telegram"}
 
 
 def target_of(key: str | None, chat_type: ChatType) -> str:
@@ -60,7 +59,7 @@ def _in_this_rule(rules: Rules, policy: Policy, chat_type: ChatType) -> Iterator
         else:
             text = t("`{key}` has no `idleMinutes`, so on this release it never expires.", key=key)
         yield Finding("idle-without-minutes", text, _make_idle(policy, chat_type, None))
-    if policy.mode == "none" and idle:
+    if policy.mode == "none" and idle and policy.idle_key == key:
         text = t("Mode `none` ignores the `idleMinutes` in `{key}`.", key=policy.idle_key)
         yield Finding("idle-ignored", text, _make_idle(policy, chat_type, idle))
 
@@ -110,7 +109,7 @@ def _between_layers(
 def _ignored_keys(rules: Rules, session: dict[str, Any], channel: str) -> Iterator[Finding]:
     for name in section(session, "resetByChannel"):
         plain = name.strip().lower()
-        if name != channel and _CHANNEL_NICKNAMES.get(plain, plain) == channel:
+        if name != channel and CHANNEL_NICKNAMES.get(plain, plain) == channel:
             text = t("`{key}` matches no channel, so it is ignored.", key=f"session.resetByChannel.{name}")
             yield Finding("channel-key-ignored", text, t("Rename it to `{name}`.", name=channel))
     if len(rules.direct_keys) > 1 and section(session, "resetByType").keys() >= set(rules.direct_keys):

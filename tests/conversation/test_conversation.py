@@ -33,7 +33,7 @@ async def test_status_is_about_this_chat_and_is_answered_in_it(chat, home, where
     seen = await ask(chat, "/session status", where)
     assert seen.where == where
     assert f"Context {tokens}k of 120k" in seen.text
-    assert ("session.resetByType.thread" in seen.text) == (where == "thread")
+    assert ("from session.resetByType.thread" in seen.text) == (where == "thread")
 
 
 async def test_policy_shows_the_layers_and_the_trap(chat):
