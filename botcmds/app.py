@@ -72,19 +72,6 @@ class App:
         self._tasks.add(task)
         task.add_done_callback(self._finished)
 
-    def move_chat(self, channel: str, old: str, new: str) -> None:
-        """A group got a new id, so all that was stored for it follows."""
-        sql = (
-            "select m.name from sqlite_master m, pragma_table_info(m.name) c"
-            " where m.type = 'table' and c.name = 'chat'"
-        )
-        with self.db.transaction():
-            for (table,) in self.db.rows(sql):
-                if table != "deliveries":
-                    only = " and kind != 'command'" if table == "events" else ""
-                    update = f"update or ignore {table} set chat = ? where channel = ? and chat = ?{only}"
-                    self.db.rows(update, new, channel, old)
-
     async def close(self) -> None:
         for task in self._tasks:
             task.cancel()

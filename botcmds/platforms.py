@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from botcmds.chat import Chat, Request, Sender
 from botcmds.reply import Reply
@@ -75,6 +75,13 @@ class Outbox(Protocol):
         """Try the credentials and permissions, changing nothing."""
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class MovingChats(Protocol):
+    """An Outbox on a platform whose groups can get a new id."""
+
+    async def moved_to(self, chat_id: str) -> str | None: ...
 
 
 class Platform(Protocol):

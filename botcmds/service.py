@@ -12,8 +12,10 @@ from botcmds.app import App
 from botcmds.durations import DAY
 from botcmds.i18n import language
 from botcmds.openclaw.credentials import is_assistants
+from botcmds.pins.keeper import keep_pins
 from botcmds.platforms import Bot, CannotListen, PlatformError, load_platform
 from botcmds.reply import Problem
+from botcmds.resets.watcher import watch_resets
 from botcmds.running import keep_beating, sole_service
 from botcmds.timeout_watcher import enforce_timeouts
 from botcmds.times import now_ms
@@ -39,6 +41,8 @@ async def run(app: App) -> None:
         jobs: dict[str, Callable[[], Awaitable[None]]] = {
             "bridge": lambda: app.bridge.listen(app, partial(log.info, "bridge: listening")),
             "timeouts": partial(enforce_timeouts, app),
+            "resets": partial(watch_resets, app),
+            "pins": partial(keep_pins, app),
             "heartbeat": partial(keep_beating, app.settings.home),
             "retention": partial(_prune, app),
         }

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 from botcmds import turns
 from botcmds.chat import Chat, Request, Sender
 from botcmds.commands.parser import is_ours
-from botcmds.openclaw.releases import parse_version
+from botcmds.openclaw.releases import parse_version, rules_for
 from botcmds.platforms import Outbox, PlatformError
 from botcmds.reply import Problem
 from botcmds.times import now_ms
 
-from .layout import SILENT_COMMAND_SINCE
 from .message import Message, chat_of, command_line, request_of
 from .responder import BridgeResponder
+from .supergroups import Supergroups
 from .telegram_queue import with_update
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 class Calls:
     def __init__(self, app: "App") -> None:
         self._app = app
+        self._supergroups = Supergroups(app)
         self._lookups: dict[Chat, tuple[float, asyncio.Task[Chat | None]]] = {}
         self.by_path: dict[str, Callable[[Payload], Awaitable[Payload]]] = {
             "/hello": self._hello,
@@ -60,6 +61,7 @@ class Calls:
         request = request_of(message)
         if request.chat.channel == "telegram":
             request = with_update(request, self._app.openclaw.locations.state_database)
+        await self._follow_move(request.chat)
         platform = None
         if outbox := await self._outbox(request.chat):
             request = await _completed(outbox, request) or request
@@ -68,7 +70,7 @@ class Calls:
             # Its time is all by which such a command can be paired with a companion's copy.
             request = replace(request, event_id=secrets.token_hex(8), sent_at=now_ms())
         release = parse_version(payload.get("gateway", {}).get("version"))
-        can_be_silent = not message.get("registered") or bool(release and release >= SILENT_COMMAND_SINCE)
+        can_be_silent = not message.get("registered") or bool(release and rules_for(release).silent_commands)
         responder = BridgeResponder(platform, must_return_text=not can_be_silent)
         await self._app.serve(request, responder)
         return {"text": responder.finish_call()}
@@ -83,8 +85,13 @@ class Calls:
         turns.session_ended(self._app, payload["sessionKey"], reason, payload["at"], event)
         return {}
 
+    async def _follow_move(self, chat: Chat) -> None:
+        if self._supergroups.is_new(chat):
+            await self._supergroups.follow(chat, await self._outbox(chat), LOOKUP_SECONDS)
+
     async def _chat_of_turn(self, message: Message) -> Chat | None:
         chat = chat_of(message)
+        await self._follow_move(chat)
         if chat.channel != "discord" or not chat.is_group:
             return chat
         # No hook names a thread's parent, so Discord is asked, once for each channel.

@@ -15,7 +15,6 @@ from botcmds.reply import Problem
 from .layout import (
     ALLOW,
     CONVERSATION_ACCESS,
-    CONVERSATION_ACCESS_SINCE,
     ENABLED,
     ENTRY,
     PLUGIN_ID,
@@ -55,7 +54,7 @@ class Receipt:
 
 def add_bridge(draft: Draft, receipt: Receipt) -> None:
     view = draft.view
-    takes_access = view.version is not None and view.version >= CONVERSATION_ACCESS_SINCE
+    takes_access = view.possible_rules[0].conversation_access_key
     for path in (ENABLED, CONVERSATION_ACCESS) if takes_access else (ENABLED,):
         if dig(view.data, *path) is None:
             receipt.note(view, path)

@@ -20,7 +20,6 @@ from .layout import (
     ALLOW,
     ENABLED,
     ENTRY,
-    HOT_LOAD_SINCE,
     PLUGIN_ID,
     ban,
     endpoint_file,
@@ -134,7 +133,7 @@ def _report(edit: Edit, *, is_new: bool, is_refreshed: bool) -> list[Text]:
 def _how_it_applies(edit: Edit) -> Text:
     view = edit.after
     is_watching = dig(view.data, "gateway", "reload", "mode") != "off"
-    if edit.contents and is_watching and view.version and view.version >= HOT_LOAD_SINCE:
+    if edit.contents and is_watching and view.version and view.rules.plugins_hot_load:
         return t("A running gateway takes this up by itself within seconds.")
     return _restart()
 

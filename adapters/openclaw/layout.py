@@ -5,7 +5,6 @@ from pathlib import Path
 from botcmds.i18n import t
 from botcmds.openclaw.config import dig, items
 from botcmds.openclaw.locations import Locations
-from botcmds.openclaw.releases import Version
 from botcmds.openclaw.view import View
 from botcmds.text import Text
 
@@ -15,14 +14,6 @@ ENABLED = (*ENTRY, "enabled")
 ALLOW = ("plugins", "allow")
 CONVERSATION_ACCESS = (*ENTRY, "hooks", "allowConversationAccess")
 PROMPT_INJECTION = (*ENTRY, "hooks", "allowPromptInjection")
-
-CONVERSATION_ACCESS_SINCE: Version = (2026, 4, 24)
-"""Earlier releases reject the key."""
-DISPATCH_HOOK_SINCE: Version = (2026, 3, 24)
-HOT_LOAD_SINCE: Version = (2026, 9, 6)
-"""The first release known to load a new plugin without a restart."""
-SILENT_COMMAND_SINCE: Version = (2026, 9, 6)
-"""The first release known to let a registered command answer nothing."""
 
 
 def plugin_folder(locations: Locations) -> Path:
@@ -36,10 +27,6 @@ def endpoint_file(locations: Locations) -> Path:
 
 def is_copied(locations: Locations) -> bool:
     return (plugin_folder(locations) / "index.js").is_file()
-
-
-def is_before(view: View, release: Version) -> bool:
-    return view.version is not None and view.version < release
 
 
 def ban(view: View) -> tuple[Text, Text] | None:

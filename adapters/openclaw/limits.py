@@ -2,27 +2,24 @@
 
 from botcmds.i18n import t
 from botcmds.openclaw.config import dig
-from botcmds.openclaw.releases import version_text
+from botcmds.openclaw.releases import ERAS, version_text
 from botcmds.openclaw.view import View
 from botcmds.text import Text
 
 from .layout import (
     CONVERSATION_ACCESS,
-    CONVERSATION_ACCESS_SINCE,
-    DISPATCH_HOOK_SINCE,
     PROMPT_INJECTION,
-    is_before,
 )
 
 
 def release_limits(view: View) -> list[Text]:
-    if not is_before(view, DISPATCH_HOOK_SINCE):
+    if view.rules.dispatch_hook:
         return []
     return [
         t(
             "Before {release}, OpenClaw keeps `/session` to itself, so type `/sess` instead. "
             "`/remember`, `/forget` and `/probe` work as usual.",
-            release=version_text(DISPATCH_HOOK_SINCE),
+            release=version_text(next(rules.since for rules in ERAS if rules.dispatch_hook)),
         ),
         t("There, a command that is not in the platform's own menu also restarts the idle clock."),
     ]
@@ -36,7 +33,7 @@ def missing_permission(view: View) -> tuple[Text, Text] | None:
     for key in (PROMPT_INJECTION, CONVERSATION_ACCESS):
         if dig(view.data, *key) is False:
             return loss, t("Set `{key}` to `true`.", key=".".join(key))
-    if dig(view.data, *CONVERSATION_ACCESS) or is_before(view, CONVERSATION_ACCESS_SINCE):
+    if dig(view.data, *CONVERSATION_ACCESS) or not view.rules.conversation_access_key:
         return None
     if view.version:
         return loss, t("Run `botcmds install` again.")

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from botcmds.commands.table import ALIASES, COMMANDS, ROOTS
 from botcmds.i18n import language, t
-from botcmds.openclaw.releases import version_text
+from botcmds.openclaw.releases import ERAS, version_text
 
-from .layout import CONVERSATION_ACCESS_SINCE
 from .message import MENTION
 
 SETUP = "setup.json"
@@ -31,7 +30,9 @@ SURELY_OURS = (
 _RULES = {
     "maybeOurs": MAYBE_OURS,
     "surelyOurs": SURELY_OURS,
-    "conversationAccessSince": version_text(CONVERSATION_ACCESS_SINCE),
+    "conversationAccessSince": version_text(
+        next(rules.since for rules in ERAS if rules.conversation_access_key)
+    ),
 }
 
 

@@ -17,6 +17,10 @@ const MAX_TEXT_LENGTH = 64 * 1024;
 
 const clip = (text) => text?.slice(0, MAX_TEXT_LENGTH).toWellFormed();
 const isProbe = (context) => context?.sessionKey?.includes(PROBE_MARKER);
+// Before a compaction, OpenClaw's memory flush reads a probe's messages under a key of its own.
+const flushesProbe = (event, context) =>
+  context.trigger === "memory" &&
+  event.messages?.some((m) => (m.provenance?.sourceSessionKey ?? m.__openclaw?.runId)?.includes?.(PROBE_MARKER));
 
 // OpenClaw loads a plugin several times in one process, and gives different hooks to different copies.
 function sharedState(folder, revision) {
@@ -92,8 +96,8 @@ function carryTurns(api, state) {
     state.sessionEnds = state.sessionEnds.then(() => ended);
   });
 
-  api.on("before_prompt_build", async (_event, context) => {
-    if (isProbe(context)) return { toolsAllow: [] };
+  api.on("before_prompt_build", async (event, context) => {
+    if (isProbe(context) || flushesProbe(event, context)) return { toolsAllow: [] };
     if (!context.sessionKey) return undefined;
     await state.sessionEnds;
     const turn = { sessionKey: context.sessionKey, message: inbox.behindTurn(context) };
