@@ -1,45 +1,98 @@
-"""A made-up OpenClaw home, for the demo."""
+"""A made-up OpenClaw home for the demo, and just enough of a gateway to keep its records."""
 
 import json
-import sqlite3
-from collections.abc import Mapping
-from contextlib import closing
+import os
+import uuid
+from datetime import UTC, time
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from botcmds.openclaw.store import sqlite_path_for
+from botcmds.chat import Chat, Sender
+from botcmds.conversation import find_conversation
+from botcmds.durations import DAY, HOUR, MINUTE
+from botcmds.openclaw.view import View
+from botcmds.outlook import look
+from botcmds.times import local, next_time, now_ms
+
+PERSON = "10001"
+CHATS = {
+    "dm": Chat("telegram", PERSON, False),
+    "group": Chat("telegram", "-100200", True),
+    "topic": Chat("telegram", "-100300", True, "7"),
+}
+_ZONE = "Asia/Shanghai"
+_CONFIG = """{
+  session: {
+    // Pasted as a cure for forgetting.
+    reset: { mode: "idle", idleMinutes: 10080 },
+    resetByType: {
+      thread: { mode: "daily", atHour: 4 },
+    },
+  },
+}
+"""
 
 
-def write_sessions(
-    state: Path, agent: str, entries: Mapping[str, Mapping[str, Any]], *, sqlite: bool
-) -> Path:
-    """Add entries to a sample store, which has only the parts of OpenClaw's that botcmds reads."""
-    path = state / "agents" / agent / "sessions" / "sessions.json"
-    path = sqlite_path_for(path) if sqlite else path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not sqlite:
-        before = json.loads(path.read_bytes()) if path.exists() else {}
-        draft = path.with_suffix(".tmp")
-        draft.write_bytes(json.dumps({**before, **entries}, indent=2).encode())
-        return draft.replace(path)
-    with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute("pragma journal_mode = wal")
-        connection.execute(
-            "create table if not exists session_nodes (session_key text primary key, current_session_id text,"
-            " entry_json text, entry_valid integer, updated_at integer, last_interaction_at integer,"
-            " archived_at integer)"
-        )
-        connection.executemany(
-            "replace into session_nodes values (?, ?, ?, 1, ?, ?, null)",
-            [
-                (
-                    key,
-                    entry.get("sessionId"),
-                    json.dumps(entry),
-                    entry["updatedAt"],
-                    entry.get("lastInteractionAt"),
-                )
-                for key, entry in entries.items()
-            ],
-        )
-    return path
+class Sample:
+    """Its release keeps sessions in plain files, which are simple to make up."""
+
+    def __init__(self, root: Path) -> None:
+        state = root / "openclaw"
+        self._sessions = state / "agents" / "main" / "sessions"
+        self._entries: dict[str, dict[str, Any]] = {}
+        self._ahead = 0
+        for folder in (self._sessions, state / "workspace"):
+            folder.mkdir(parents=True)
+        (state / "openclaw.json").write_bytes(_CONFIG.encode())
+        last_week = (now_ms() - 7 * DAY) / 1000
+        os.utime(state / "openclaw.json", (last_week, last_week))
+        self.env = {
+            "HOME": str(root),
+            "OPENCLAW_STATE_DIR": str(state),
+            "BOTCMDS_HOME": str(root / "botcmds"),
+            "BOTCMDS_OPENCLAW_VERSION": "2026.7.1",
+            "BOTCMDS_TIMEZONE": _ZONE,
+            "BOTCMDS_GATEWAY_URL": "ws://127.0.0.1:0",  # No port, so never a real gateway.
+        }
+
+    @property
+    def now(self) -> int:
+        return now_ms() + self._ahead
+
+    def wait(self, span: int) -> None:
+        self._ahead = min(self._ahead + span, 3650 * DAY)
+
+    def tell_story(self, view: View) -> None:
+        """Someone made a plan in every chat last night, and asked about it after 04:00."""
+        dawn = next_time(time(4), self.now - DAY, ZoneInfo(_ZONE))
+        for chat in CHATS.values():
+            self.talk(view, chat, "We leave for Hangzhou on Friday.", dawn - 5 * HOUR)
+            self.talk(view, chat, "When do we leave?", max(dawn, self.now - 20 * MINUTE))
+
+    def talk(self, view: View, chat: Chat, text: str, at: int) -> bool:
+        """Record a turn. Returns whether it began a new conversation."""
+        conversation = find_conversation(view, chat, Sender(PERSON))
+        verdict, entry = look(view, conversation, at).verdict, self._entries.get(conversation.key, {})
+        stamp = local(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        events: list[dict[str, Any]] = []
+        if is_new := verdict is None or verdict.is_expired:
+            if entry:
+                ended = self._transcript(entry)
+                ended.rename(f"{ended}.reset.{stamp.replace(':', '-')}")
+            family = [*entry.get("usageFamilySessionIds", []), str(uuid.uuid4())]
+            entry = {"sessionId": family[-1], "usageFamilySessionIds": family, "sessionStartedAt": at}
+            events.append({"type": "session"})
+        for role, content in (("user", text), ("assistant", "Noted.")):
+            events.append({"type": "message", "message": {"role": role, "content": content}})
+        with self._transcript(entry).open("a", encoding="utf-8") as file:
+            file.writelines(json.dumps({**event, "timestamp": stamp}) + "\n" for event in events)
+        tokens = {"totalTokens": entry.get("totalTokens", 12_000) + 900, "contextTokens": 120_000}
+        self._entries[conversation.key] = {**entry, **tokens, "updatedAt": at, "lastInteractionAt": at}
+        draft = self._sessions / "draft"
+        draft.write_text(json.dumps(self._entries), encoding="utf-8")
+        draft.replace(self._sessions / "sessions.json")
+        return is_new
+
+    def _transcript(self, entry: dict[str, Any]) -> Path:
+        return self._sessions / f"{entry['sessionId']}.jsonl"

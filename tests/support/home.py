@@ -13,7 +13,7 @@ from botcmds import service
 from botcmds.app import App
 from botcmds.chat import Chat, Request, Role, Sender
 from botcmds.openclaw.releases import parse_version, rules_for
-from botcmds.sample import write_sessions
+from tests.support.stores import write_sessions
 
 NEW, OLD = "2026.9.6", "2026.7.1"
 OWNER = "111"
