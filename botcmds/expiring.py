@@ -18,7 +18,7 @@ from botcmds.openclaw.keys import GLOBAL_KEY, is_personal, room_of
 from botcmds.openclaw.policy_plan import OTHER_CHANNELS, Rule
 from botcmds.openclaw.store import Entry, JsonStore, SqliteStore, Store
 from botcmds.openclaw.view import View
-from botcmds.resets.chats import _routed, is_chat_key
+from botcmds.resets.chats import is_chat_key, routed_chat
 
 Kind = tuple[str, ChatType]
 """A channel, or OTHER_CHANNELS, and a type of chat."""
@@ -69,7 +69,7 @@ def find_expiring(view: View, effects: Effects, known: Mapping[str, Kind], now: 
             channel, chat_type, active = undecided[key]
             started = raw.get("sessionStartedAt") if view.rules.split_clocks else None
             # A shared DM's key names no channel, and a Discord thread's looks like a group's.
-            if key not in known and (chat := _routed(key, Entry(active, raw=raw))):
+            if key not in known and (chat := routed_chat(key, Entry(active, raw=raw))):
                 channel, chat_type = chat.channel, chat.type
             judge(key, channel, chat_type, started if isinstance(started, int) else active, active)
     return found

@@ -1,8 +1,10 @@
 """/session status: when this conversation resets, and by which rule."""
 
 import re
+from contextlib import suppress
 
 from botcmds.call import Call
+from botcmds.chat import ChatType
 from botcmds.commands.timeout import describe_timeout
 from botcmds.durations import format_span
 from botcmds.i18n import t
@@ -12,7 +14,10 @@ from botcmds.openclaw.store import Entry
 from botcmds.openclaw.traps import target_of
 from botcmds.openclaw.validation import Finding
 from botcmds.outlook import Outlook, findings_of, look, own_timeout, with_timeout
-from botcmds.reply import Reply
+from botcmds.reply import Problem, Reply
+from botcmds.resets.history import resets_here
+from botcmds.resets.records import SAME_RESET_WITHIN, Reset
+from botcmds.resets.wording import describe_exemption, name_cause, reset_data
 from botcmds.spelling import fold
 from botcmds.text import Text, join, plain
 from botcmds.timeouts import why_not_enforced
@@ -40,7 +45,8 @@ async def status(call: Call) -> Reply:
     lines.append(_headline(call, outlook, verdict, moment))
     if timeout:
         lines.append(t("Own timeout: {timeout}", timeout=describe_timeout(call, timeout)))
-    lines += [*rule_lines(policy), _postponing(outlook, verdict), *_details(call, outlook)]
+    reset = await _last_reset(call)
+    lines += [*rule_lines(policy), _postponing(outlook, verdict), *_details(call, outlook, reset)]
     lines += _advice(outlook, findings)
     idle_minutes = timeout.minutes if timeout else policy.idle_limit
     is_expired = bool(verdict and verdict.is_expired)
@@ -55,6 +61,7 @@ async def status(call: Call) -> Reply:
         "resets_at": None if is_expired else iso(deadline, call.view.zone),
         "expired_at": iso(deadline, call.view.zone) if is_expired else None,
         "reset_by": "idle" if clock == "timeout" else clock,
+        "last_reset": reset_data(reset, call.view.zone) if reset else None,
         "findings": [finding.id for finding in findings],
     }
     return Reply([line for line in lines if line], data=data)
@@ -90,7 +97,8 @@ def _headline(call: Call, outlook: Outlook, verdict: Verdict | None, moment: int
     if outlook.exemption == "skipped" and verdict.clock != "timeout":
         if verdict.is_expired:
             return t(
-                "⏭️ A reset was due {when}, but this release skips it in this {place}: the conversation goes on",
+                "⏭️ A reset was due {when}, but this release skips it in this {place}:"
+                " the conversation goes on",
                 place=place,
                 when=when,
             )
@@ -107,10 +115,8 @@ def _headline(call: Call, outlook: Outlook, verdict: Verdict | None, moment: int
 
 def _postponing(outlook: Outlook, verdict: Verdict | None) -> Text:
     policy = outlook.policy
-    if outlook.exemption == "locked":
-        return t("Its model is locked, and OpenClaw never expires such a conversation.")
-    if outlook.exemption == "cli":
-        return t("It is bound to a CLI provider's own conversation, which the default rule leaves alone.")
+    if outlook.exemption in ("locked", "cli"):
+        return describe_exemption(outlook.exemption)
     if verdict is None or verdict.clock is None or _is_effectively_never(outlook, verdict):
         return Text()
     if verdict.is_expired:
@@ -133,12 +139,24 @@ def _context(entry: Entry) -> Text:
     return t("Context {used}", used=format_count(used))
 
 
-def _details(call: Call, outlook: Outlook) -> list[Text]:
+async def _last_reset(call: Call) -> Reset | None:
+    """The one that this conversation began with."""
+    if entry := call.conversation.entry:
+        with suppress(Problem):
+            for reset in await resets_here(call, 1):
+                return reset if reset.at >= (entry.started_at or 0) - SAME_RESET_WITHIN else None
+    return None
+
+
+def _details(call: Call, outlook: Outlook, reset: Reset | None) -> list[Text]:
     conversation, entry = outlook.conversation, outlook.conversation.entry
     lines = []
     if entry:
         facts = [_context(entry), t("compactions: {count}", count=entry.number("compactionCount") or 0)]
-        if entry.started_at:
+        if reset:
+            when = call.when(entry.started_at or reset.at)
+            facts.append(t("started {when}, after {cause}", when=when, cause=name_cause(reset)))
+        elif entry.started_at:
             facts.append(t("started {when}", when=call.when(entry.started_at)))
         lines.append(join(" · ", facts))
     if conversation.is_shared and conversation.chat.is_group:
@@ -153,7 +171,9 @@ def _details(call: Call, outlook: Outlook) -> list[Text]:
 
 def _advice(outlook: Outlook, findings: list[Finding]) -> list[Text]:
     """What is wrong, then the one thing to do."""
-    here = [finding for finding in findings if finding.id != "timeout-not-enforced"]
+    is_thread = outlook.conversation.type is ChatType.THREAD
+    elsewhere = ("timeout-not-enforced",) if is_thread else ("timeout-not-enforced", "thread-")
+    here = [finding for finding in findings if not finding.id.startswith(elsewhere)]
     lines = [plain("⚠️ ") + finding.text for finding in here[:_FINDINGS_SHOWN]]
     if here:
         lines.append(t("Fix: {fix}", fix=here[0].fix))

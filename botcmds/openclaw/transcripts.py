@@ -38,6 +38,10 @@ class Pointer:
     file: str = ""
     """The name that its file had when last seen, which saves a search."""
 
+    def is_live(self, entry: Entry) -> bool:
+        """Whether it leads to the conversation that is still going on."""
+        return self.end is None and self.session_id == entry.raw.get("sessionId")
+
 
 @dataclass(frozen=True)
 class Ending:

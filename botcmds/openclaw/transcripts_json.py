@@ -1,5 +1,6 @@
 """Transcripts beside `sessions.json`: a file for each session id, renamed when it is reset."""
 
+import heapq
 import os
 import re
 import time
@@ -31,6 +32,7 @@ from botcmds.reply import Problem
 
 _BLOCK_BYTES = 32 * 1024
 _COMPACTIONS_WITHIN_BYTES = 512 * 1024
+_RIVALS_OPENED = 200
 _LONGEST_START = 30 * SECOND
 """From renaming the old transcript to opening the new one."""
 _NAME = re.compile(
@@ -109,7 +111,7 @@ class JsonTranscripts:
             here = self._origin(later) if near else ""
             for _, at, file in sorted(near, key=lambda match: match[0]):
                 there = self._origin(file.pointer)
-                if here == there or not (here and there):
+                if here == there if here and there else not self._is_claimed(at, began):
                     is_sure = is_sure and here == there != "" and len(near) == 1
                     yield Ending(at, file.pointer, is_sure=is_sure)
                     taken.add(file.session_id)
@@ -117,6 +119,14 @@ class JsonTranscripts:
                     break
             else:
                 return
+
+    def _is_claimed(self, reset_at: int, began: int) -> bool:
+        """Whether other conversations, which began sooner after that reset, account for it."""
+        files = self._files.values()
+        written = (((signature(self._folder / file.name) or (0, 0, 0))[2], file.name) for file in files)
+        since = heapq.nsmallest(_RIVALS_OPENED, (each for each in written if each[0] >= reset_at * 10**6))
+        rivals = sum(reset_at <= (self._began(Pointer("", file=name)) or 0) < began for _, name in since)
+        return rivals >= sum(reset_at - SECOND <= (file.reset_at or 0) <= began + SECOND for file in files)
 
     def _origin(self, pointer: Pointer) -> str:
         """The group or the person that its opening message came from, if it says."""

@@ -61,7 +61,7 @@ def locate(db: Database, view: View, key: str) -> Whereabouts:
     """Where the conversation's latest message came from. Its chat has no channel if nothing tells."""
     sql = "select * from known_chats where session_key = ? order by seen_at desc limit 1"
     entry = view.store(agent_of(key) or view.agents()[0]).get(key)
-    routed = _routed(key, entry) if entry else None
+    routed = routed_chat(key, entry) if entry else None
     if routed and not routed.is_group:
         # Several people's DMs may share the key, and only the route says who wrote last.
         sql = "select * from known_chats where (session_key, channel, chat) = (?, ?, ?)"
@@ -73,7 +73,7 @@ def locate(db: Database, view: View, key: str) -> Whereabouts:
     return Whereabouts(find_conversation(view, chat, sender, key), row["language"] if row else None)
 
 
-def _routed(key: str, entry: Entry) -> Chat | None:
+def routed_chat(key: str, entry: Entry) -> Chat | None:
     origin = section(entry.raw, "delivery", "origin") or section(entry.raw, "origin")
     route = section(entry.raw, "delivery", "context") or section(entry.raw, "deliveryContext")
     channel = str(origin.get("provider") or route.get("channel") or entry.raw.get("lastChannel") or "")

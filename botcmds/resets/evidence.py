@@ -61,7 +61,7 @@ def policy_now(view: View, conversation: Conversation) -> Policy | None:
 def is_unchanged_since(view: View, moment: int) -> bool:
     """Whether the config is still as it was then."""
     signatures = filter(None, map(signature, view.config.files))
-    return all(modified_ns // 1_000_000 <= moment for _, _, modified_ns, _ in signatures)
+    return all(modified_ns // 1_000_000 <= moment for _, _, modified_ns in signatures)
 
 
 def can_cause(policy: Policy, cause: str) -> bool:

@@ -29,12 +29,16 @@ _NOT_ENDINGS = ("compaction", "shutdown", "restart")
 log = logging.getLogger(__name__)
 
 
+def note_asker(call: Call) -> None:
+    """A command shows where, and perhaps in what language, to tell of this conversation's resets."""
+    language = choose_language(call.request.locale, call.request.text, "") or None
+    remember_chat(call.app.db, call.conversation.key, call.chat, language)
+
+
 async def resets_here(call: Call, limit: int) -> list[Reset]:
-    """Those of the asker's conversation, newest first. Also notes where, and in what language, to tell."""
-    request, conversation = call.request, call.conversation
-    language = choose_language(request.locale, request.text, "") or None
-    remember_chat(call.app.db, conversation.key, call.chat, language)
-    return await resets_of(call.app, call.view, conversation, limit, until=call.now)
+    """Those of the asker's conversation, newest first."""
+    note_asker(call)
+    return await resets_of(call.app, call.view, call.conversation, limit, until=call.now)
 
 
 async def resets_of(

@@ -48,10 +48,10 @@ class Reset:
 def recorded(db: Database, key: str, limit: int, *, until: int = 2**62) -> list[Reset]:
     """Newest first."""
     sql = "select * from resets where session_key = ? and at <= ? order by at desc limit ?"
-    return [reset_of(row) for row in db.rows(sql, key, until, limit)]
+    return [_reset_of(row) for row in db.rows(sql, key, until, limit)]
 
 
-def reset_of(row: sqlite3.Row) -> Reset:
+def _reset_of(row: sqlite3.Row) -> Reset:
     fields = json.loads(row["rule"] or "{}")
     rule = Timeout(**fields) if "set_by" in fields else Policy(**fields) if fields else None
     pointer = Pointer(row["session_id"], row["end_seq"], row["file"]) if row["session_id"] else None
@@ -65,7 +65,7 @@ def record(app: "App", key: str, chat: Chat, report: Reset) -> None:
     db = app.db
     with db.transaction(durable=False):
         sql = "select * from resets where session_key = ? order by abs(at - ?) limit 20"
-        known = [(row, reset_of(row)) for row in db.rows(sql, key, report.at)]
+        known = [(row, _reset_of(row)) for row in db.rows(sql, key, report.at)]
         matches = (pair for same in (_is_identical, _coincides) for pair in known if same(pair[1], report))
         row, before = next(matches, (None, None))
         reset = _merged(before, report) if before else report
