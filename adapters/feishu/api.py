@@ -8,12 +8,10 @@ from functools import partial
 from typing import Any
 
 import aiohttp
-from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
-from yarl import URL
 
+from botcmds.adapters.network import NETWORK_ERRORS, path_to
 from botcmds.i18n import t
 from botcmds.platforms import Bot, CannotListen, PlatformError
-from botcmds.proxy import proxy_for
 from botcmds.text import excerpt
 
 from . import sdk
@@ -21,14 +19,6 @@ from . import sdk
 ATTEMPTS = 3
 LONGEST_WAIT = 30
 TOKEN_MARGIN = 600
-NETWORK_ERRORS = (
-    aiohttp.ClientError,
-    OSError,
-    EOFError,
-    ProxyError,
-    ProxyConnectionError,
-    ProxyTimeoutError,
-)
 MISSING_SCOPE = 99991672
 STALE_TOKEN = (99991661, 99991663)
 RATE_LIMITED = (99991400, 230020)
@@ -57,17 +47,8 @@ def domain_of(bot: Bot) -> str:
     return domain
 
 
-def _session(proxy: str | None) -> aiohttp.ClientSession:
-    try:
-        if proxy is None or URL(proxy).scheme in ("http", "https"):
-            connector = aiohttp.TCPConnector(ssl=sdk.TLS)
-        else:
-            # The library knows only `socks5`, with which the proxy resolves names anyway.
-            connector = ProxyConnector.from_url(proxy.replace("socks5h://", "socks5://"), ssl=sdk.TLS)
-            proxy = None
-    except ValueError:
-        # The error would quote the address, which may hold a password.
-        raise CannotListen(str(t("The Feishu proxy must be an http, https or socks5 address."))) from None
+def _session(domain: str, chosen_proxy: str) -> aiohttp.ClientSession:
+    connector, proxy = path_to(domain, chosen_proxy)
     return aiohttp.ClientSession(
         connector=connector,
         proxy=proxy,
@@ -82,7 +63,7 @@ class Api:
     def __init__(self, bot: Bot) -> None:
         self.bot = bot
         self.domain = domain_of(bot)
-        self.http = _session(proxy_for(self.domain, bot.proxy))
+        self.http = _session(self.domain, bot.proxy)
         self._token, self._token_expires = "", 0.0
         self._token_lock = asyncio.Lock()
 

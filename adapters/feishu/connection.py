@@ -12,10 +12,11 @@ from urllib.parse import parse_qs, urlsplit
 
 import aiohttp
 
+from botcmds.adapters.network import NETWORK_ERRORS
 from botcmds.platforms import PlatformError
 
 from . import sdk
-from .api import NETWORK_ERRORS, Api, unreachable
+from .api import Api, unreachable
 
 HEARTBEAT_SECONDS = 30
 

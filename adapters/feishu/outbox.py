@@ -61,8 +61,7 @@ class FeishuOutbox:
             return request
         message = await self.api.message(request.event_id)
         parent = quoted_id(message)
-        # In a topic, OpenClaw offers the first message as the quote of every other.
-        quoted = (request.quoted or await self.read(parent)) if parent else None
+        quoted = await self.read(parent) if parent else None
         chat = placed(request.chat, message)
         return replace(request, chat=chat, sent_at=int(message.create_time), quoted=quoted)
 

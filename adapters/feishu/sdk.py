@@ -13,8 +13,6 @@ from contextlib import contextmanager
 from importlib.util import find_spec, module_from_spec
 from types import ModuleType
 
-import httpx
-
 _APIS = ("application.v6", "contact.v3", "im.v1")
 _DISPATCHER = "lark_oapi.event.dispatcher_handler"
 
@@ -70,13 +68,9 @@ with asyncio.Runner() as _runner, _without_catalogues(), warnings.catch_warnings
 # It writes to standard output, and logs whole events and addresses that hold a ticket.
 logging.getLogger("Lark").disabled = True
 
-TLS = httpx.create_ssl_context()
-"""Made here because reading the certificates blocks. Honours SSL_CERT_FILE."""
-
 __all__ = [
     "FEISHU_DOMAIN",
     "LARK_DOMAIN",
-    "TLS",
     "BaseRequest",
     "CreateFileRequest",
     "CreateMessageRequest",

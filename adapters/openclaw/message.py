@@ -32,7 +32,8 @@ def request_of(message: Message) -> Request:
         Sender(_field(message, "senderId"), _field(message, "senderName")),
         event_id=_field(message, "messageId") or None,
         sent_at=int(message["timestamp"]) if message.get("timestamp") else None,
-        quoted=message.get("quoted"),
+        # In a Feishu topic, OpenClaw offers the first message as the quote of every other.
+        quoted=None if message["channel"] == "feishu" else message.get("quoted"),
         addressed=bool(message.get("registered")),
         session_key=message.get("sessionKey"),
     )

@@ -2,12 +2,12 @@
 
 import asyncio
 import re
-from importlib import import_module
 from typing import NamedTuple
 
 import pytest
 import pytest_asyncio
 
+from botcmds.adapters.network import trusted
 from botcmds.times import now_ms
 from tests.support.bridged import bridged, with_bridge
 from tests.support.feishu import FeishuServer, write_certificate
@@ -106,8 +106,7 @@ class World:
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def world(gateway, tmp_path_factory):
     certificate = write_certificate(tmp_path_factory.mktemp("tls") / "feishu.pem")
-    sdk = await asyncio.to_thread(import_module, "botcmds.adapters.feishu.sdk")
-    sdk.TLS.load_verify_locations(certificate)
+    trusted().load_verify_locations(certificate)
     await gateway.install_plugin("feishu")
     gateway.extra_env["NODE_EXTRA_CA_CERTS"] = str(certificate)
     async with FeishuServer(certificate) as server:

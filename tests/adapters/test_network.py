@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from botcmds.proxy import proxy_for
+from botcmds.adapters.network import proxy_for
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,7 @@ from botcmds.proxy import proxy_for
             "http://own:1",
         ),
         ("wss://a.example", "", {"https_proxy": "env:1", "all_proxy": "http://all:1"}, "http://env:1"),
-        ("https://a.example", "", {"all_proxy": "socks://all:1"}, "socks5h://all:1"),
+        ("https://a.example", "", {"all_proxy": "socks://all:1"}, "socks5://all:1"),
         ("https://a.example", "", {"all_proxy": "http://all:1", "no_proxy": ".example"}, None),
         ("http://127.0.0.1:8", "", {"http_proxy": "http://env:1"}, None),
     ],
