@@ -4,7 +4,7 @@ import asyncio
 import os
 import sqlite3
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from botcmds.access import owners
 from botcmds.app import App
@@ -96,7 +96,8 @@ def _failure(area: str, problem: Problem) -> Result:
 
 
 def _of_check(area: str, check: Check, label: Text | str = "") -> Result:
-    return Result(area, "ok" if check.ok else "failed", join(": ", [label, check.text]), check.fix)
+    status = "failed" if not check.ok else "warning" if check.fix else "ok"
+    return Result(area, status, join(": ", [label, check.text]), check.fix)
 
 
 def _config(view: View) -> list[Result]:
@@ -183,10 +184,7 @@ async def _ways_in(app: App) -> list[Result]:
         service = Result("service", "ok", t("`botcmds run` is running"))
     else:
         service = Result("service", "failed", t("`botcmds run` is not running"), t("Start it."))
-    results = [_of_check("bridge", check) for check in await app.bridge.check(app)]
-    if app.settings.companions and not app.bridge.is_installed(app):
-        results = [replace(r, status="warning") if r.status == "failed" else r for r in results]
-    return [service, *results]
+    return [service, *(_of_check("bridge", check) for check in await app.bridge.check(app))]
 
 
 async def _platforms(app: App, view: View) -> AsyncIterator[Result]:

@@ -37,15 +37,15 @@ _CONFIG = """{
 class Sample:
     """Its release keeps sessions in plain files, which are simple to make up."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, ahead: int = 0) -> None:
         state = root / "openclaw"
         self._sessions = state / "agents" / "main" / "sessions"
         self._entries: dict[str, dict[str, Any]] = {}
-        self._ahead = 0
+        self._ahead = ahead
         for folder in (self._sessions, state / "workspace"):
             folder.mkdir(parents=True)
         (state / "openclaw.json").write_bytes(_CONFIG.encode())
-        last_week = (now_ms() - 7 * DAY) / 1000
+        last_week = (self.now - 7 * DAY) / 1000
         os.utime(state / "openclaw.json", (last_week, last_week))
         self.env = {
             "HOME": str(root),

@@ -24,6 +24,9 @@ def write_sessions(state, agent, entries, *, sqlite):
             " entry_json text, entry_valid integer, updated_at integer, last_interaction_at integer,"
             " archived_at integer)"
         )
+        connection.execute(
+            "create index if not exists updated on session_nodes (updated_at desc, session_key)"
+        )
         connection.executemany(
             "replace into session_nodes values (?, ?, ?, 1, ?, ?, null)",
             [
