@@ -69,6 +69,11 @@ class Message:
         """What older releases send to the model in place of a bare `/new`."""
         return self.is_user and _STARTUP.match(self.text) is not None
 
+    @property
+    def is_said(self) -> bool:
+        """By a person."""
+        return self.is_user and not self.is_startup
+
 
 class Transcripts(Protocol):
     """Safe on another thread. What is missing reads as empty; an unreadable store raises Problem."""
@@ -81,8 +86,8 @@ class Transcripts(Protocol):
     def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
         """Its message events, each with its position."""
 
-    def compactions(self, pointer: Pointer) -> list[int]:
-        """When the latest ones happened, oldest first."""
+    def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
+        """The latest ones, oldest first, each with its time."""
 
 
 def transcripts_of(store: Store) -> Transcripts:
@@ -93,10 +98,12 @@ def transcripts_of(store: Store) -> Transcripts:
 
 
 def read_messages(
-    transcripts: Transcripts, pointer: Pointer, count: int, *, newest_first: bool
+    transcripts: Transcripts, pointer: Pointer | None, count: int, *, newest_first: bool = False
 ) -> list[Message]:
     """Up to `count` from one end, in the order read. Tool calls and OpenClaw's own errands are left out."""
     found: list[Message] = []
+    if pointer is None:
+        return found
     with closing(transcripts.events(pointer, newest_first=newest_first)) as events:
         for position, event in events:
             if message := _message(position, event):

@@ -69,11 +69,12 @@ class JsonTranscripts:
         known = [each for each in dict.fromkeys([*family, *earlier_ids]) if each != current.session_id]
         files = (self._files.get(session_id) for session_id in known[-MAX_ENDINGS:])
         endings = [Ending(file.reset_at, file.pointer) for file in files if file and file.reset_at]
-        began = self._began(current) or entry.started_at or (entry.updated_at if entry.is_blank else None)
+        began = entry.started_at or self._began(current) or (entry.updated_at if entry.is_blank else None)
         if began and not any(abs(ending.at - began) <= _LONGEST_START for ending in endings):
             # A compaction, too, can bring a new id, but it leaves its count behind.
             if family[-2:-1] and not entry.number("compactionCount"):
-                endings.append(Ending(entry.started_at or began, Pointer(family[-2])))
+                if not any(ending.pointer and ending.pointer.session_id == family[-2] for ending in endings):
+                    endings.append(Ending(began, Pointer(family[-2])))
             elif not family:
                 endings += self._by_timing(current, began, set(known))
         return sorted(endings, key=lambda ending: ending.at)
@@ -83,17 +84,18 @@ class JsonTranscripts:
             for position, line in islice(_backwards(file) if newest_first else _forwards(file), MAX_EVENTS):
                 yield position, parse_event(line)
 
-    def compactions(self, pointer: Pointer) -> list[int]:
+    def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
         with self._open(pointer) as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _COMPACTIONS_WITHIN_BYTES))
             tail = file.read()
-        moments, mark = [], len(tail)
-        while len(moments) < MAX_ENDINGS and (mark := tail.rfind(b'"compaction"', 0, mark)) >= 0:
+        found: list[tuple[int, Event]] = []
+        mark = len(tail)
+        while len(found) < MAX_ENDINGS and (mark := tail.rfind(b'"compaction"', 0, mark)) >= 0:
             mark = tail.rfind(b"\n", 0, mark) + 1
             event = parse_event(tail[mark:].partition(b"\n")[0])
             if event.get("type") == "compaction" and (at := time_of(event)):
-                moments.append(at)
-        return moments[::-1]
+                found.append((at, event))
+        return found[::-1]
 
     def _by_timing(self, later: Pointer, began: int | None, known: set[str]) -> Iterator[Ending]:
         """An archive does not name its chat, so look for one that ended as this conversation began."""

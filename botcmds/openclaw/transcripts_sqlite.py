@@ -62,8 +62,8 @@ class SqliteTranscripts:
                 return
             passed = page[-1][0]
 
-    def compactions(self, pointer: Pointer) -> list[int]:
-        return [at for _, at, _ in reversed(self._of_type(pointer, "compaction", MAX_ENDINGS))]
+    def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
+        return [(at, event) for _, at, event in reversed(self._of_type(pointer, "compaction", MAX_ENDINGS))]
 
     def _of_type(self, pointer: Pointer, kind: str, count: int) -> list[tuple[int, int, Event]]:
         rows = self._rows(pointer, kind, count, newest_first=True)

@@ -41,11 +41,11 @@ class Evidence:
     """The latest that lost something."""
 
     def read(self, pointer: Pointer | None, count: int, *, newest_first: bool) -> list[Message]:
-        return read_messages(self.transcripts, pointer, count, newest_first=newest_first) if pointer else []
+        return read_messages(self.transcripts, pointer, count, newest_first=newest_first)
 
     def compactions(self, pointer: Pointer | None) -> list[int]:
-        moments = self.transcripts.compactions(pointer) if pointer else []
-        return [moment for moment in moments if moment <= self.call.now]
+        events = self.transcripts.compaction_events(pointer) if pointer else []
+        return [at for at, _ in events if at <= self.call.now]
 
 
 def losses(evidence: Evidence) -> list[Cause]:

@@ -8,11 +8,12 @@ from botcmds.openclaw.database import signature
 from botcmds.openclaw.freshness import Clocks
 from botcmds.openclaw.policy import Policy
 from botcmds.openclaw.store import Entry
-from botcmds.openclaw.transcripts import Ending, Message, Pointer, Transcripts, read_messages, transcripts_of
+from botcmds.openclaw.transcripts import Ending, Pointer, Transcripts, read_messages, transcripts_of
 from botcmds.openclaw.view import View
 from botcmds.outlook import NoRule, look
 from botcmds.resets.records import DELIBERATE, SAME_RESET_WITHIN, Reset
 
+_OPENING = 3
 _STORE = frozenset({"store"})
 
 
@@ -28,7 +29,7 @@ def resets_in_store(
     previous = transcripts.current(before) if before else None
     endings = transcripts.endings(conversation.key, entry, [*earlier_ids, *_ids(previous)])
     if before and previous and _has_rolled_over(before, entry):
-        opening = read_messages(transcripts, current, 1, newest_first=False)
+        opening = read_messages(transcripts, current, 1)
         at = entry.started_at or (opening[0].at if opening else None) or entry.updated_at
         is_shown = any(
             abs(ending.at - at) <= SAME_RESET_WITHIN
@@ -40,15 +41,23 @@ def resets_in_store(
             pointer = previous if previous.session_id != current.session_id else None
             endings = [*(ending for ending in endings if ending.is_sure), Ending(at, pointer)]
     resets = []
-    for ending, following in zip(endings, [*endings[1:], None], strict=False):
-        is_latest = following is None
-        after = following.pointer if following else current
-        resets.append(
-            _explained(view, conversation, transcripts, ending, after, before if is_latest else None)
-        )
-        if is_latest and resets[-1].cause == "unknown" and entry.is_blank:
+    for index, ending in enumerate(endings):
+        is_latest = ending is endings[-1]
+        after, seen = (current, before) if is_latest else (endings[index + 1].pointer, None)
+        opening = read_messages(transcripts, ending.pointer, _OPENING)
+        cause, evidence = _cause(view, conversation, transcripts, ending, after, seen)
+        if is_latest and cause == "unknown" and entry.is_blank:
             # A timed reset comes with a message, so one without was asked for.
-            resets[-1] = replace(resets[-1], cause="reset", evidence="inferred")
+            cause, evidence = "reset", "inferred"
+        # No messages could also mean a deleted transcript, but OpenClaw deletes the oldest first.
+        is_kept = bool(
+            opening or (ending.pointer and (ending.pointer.end or index)) or (seen and seen.is_blank)
+        )
+        is_empty = is_kept and len(opening) < _OPENING and not any(message.is_said for message in opening)
+        rule = rule_then(view, conversation, ending.at, cause)
+        resets.append(
+            Reset(ending.at, cause, evidence, _STORE, rule, ending.pointer, ending.is_sure, is_empty)
+        )
     return resets
 
 
@@ -84,35 +93,28 @@ def _has_rolled_over(before: Entry, entry: Entry) -> bool:
     return before.raw.get("sessionId") != entry.raw.get("sessionId") and not entry.number("compactionCount")
 
 
-def _explained(
+def _cause(
     view: View,
     conversation: Conversation,
     transcripts: Transcripts,
     ending: Ending,
     after: Pointer | None,
-    before: Entry | None,
-) -> Reset:
-    def read(pointer: Pointer | None, count: int, *, newest_first: bool = False) -> list[Message]:
-        return read_messages(transcripts, pointer, count, newest_first=newest_first) if pointer else []
-
-    opening = read(ending.pointer, 3)
+    seen: Entry | None,
+) -> tuple[str, str]:
+    """With how it is known. `after` is the conversation that followed; `seen`, the ended one's entry."""
     if ending.reason in ("daily", "idle", *DELIBERATE):
-        cause, evidence = ending.reason, "seen"
-    elif any(message.is_startup for message in read(after, 1)):
-        cause, evidence = "new", "inferred"
-    else:
-        clocks = before if before and before.updated_at else None
-        if clocks is None and opening and (last := read(ending.pointer, 1, newest_first=True)[0].at):
-            clocks = Entry(last, opening[0].at, last)
-        policy = policy_now(view, conversation)
-        clock = (
-            Clocks(view.rules, policy, clocks, view.zone).stale_by(ending.at) if policy and clocks else None
-        )
-        cause, evidence = (clock, "inferred") if clock else ("unknown", "unknown")
-    # No messages may only mean that the transcript is gone, unless the store itself marks the stretch.
-    is_readable = (
-        bool(opening) or bool(ending.pointer and ending.pointer.end) or bool(before and before.is_blank)
-    )
-    is_empty = is_readable and len(opening) < 3 and all(m.is_startup or not m.is_user for m in opening)
-    rule = rule_then(view, conversation, ending.at, cause)
-    return Reset(ending.at, cause, evidence, _STORE, rule, ending.pointer, ending.is_sure, is_empty)
+        return ending.reason, "seen"
+    if any(message.is_startup for message in read_messages(transcripts, after, 1)):
+        return "new", "inferred"
+    ends = [
+        m.at
+        for last in (False, True)
+        for m in read_messages(transcripts, ending.pointer, 1, newest_first=last)
+        if m.at
+    ]
+    # The watcher may have missed the last messages, which the transcript has.
+    if seen is None or not seen.updated_at or (ends and ends[-1] > seen.last_message_at + SAME_RESET_WITHIN):
+        seen = Entry(ends[-1], ends[0], ends[-1]) if ends else None
+    policy = policy_now(view, conversation)
+    clock = Clocks(view.rules, policy, seen, view.zone).stale_by(ending.at) if policy and seen else None
+    return (clock, "inferred") if clock else ("unknown", "unknown")

@@ -111,7 +111,7 @@ async def warn_if_due(app: "App", view: View, key: str, warned_for: int | None) 
         check_again(due)
         return
     said = await _last_said(conversation, transcripts_of(conversation.store).current(entry))
-    if said and all(message.is_startup or not message.is_user for message in said):
+    if said and not any(message.is_said for message in said):
         return
     with app.db.transaction():
         app.db.rows("update warnings set warned_for = ? where session_key = ?", deadline, key)
@@ -149,8 +149,6 @@ def _warning(view: View, clock: str | None, deadline: int, now: int) -> Reply:
 
 
 async def _last_said(conversation: Conversation, pointer: Pointer | None) -> list[Message]:
-    if pointer is None:
-        return []
     return await asyncio.to_thread(
         lambda: read_messages(transcripts_of(conversation.store), pointer, 10, newest_first=True)
     )

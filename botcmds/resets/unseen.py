@@ -11,7 +11,7 @@ from botcmds.i18n import t
 from botcmds.openclaw.config import dig
 from botcmds.openclaw.keys import is_room, room_of
 from botcmds.openclaw.memory import MAX_BYTES, find_memory, loaded_length, loads_memory
-from botcmds.openclaw.store import SqliteStore, Store
+from botcmds.openclaw.store import JsonStore, SqliteStore, Store
 from botcmds.openclaw.transcripts import read_messages, transcripts_of
 from botcmds.pins.wording import obstacle_lines
 from botcmds.reply import Problem
@@ -99,8 +99,9 @@ def _own_chats(call: Call, store: Store) -> Iterator[tuple[int, str]]:
 
 def _recently_active(store: Store, person: str) -> list[tuple[int, str]]:
     """Newest first. Only those that the person took part in, where the store can tell."""
-    if not isinstance(store, SqliteStore):
+    if isinstance(store, JsonStore):
         return _latest_stamps(store, store.signature())
+    assert isinstance(store, SqliteStore)
     sql = (
         "select at, session_key from (select coalesce(last_interaction_at, updated_at) as at, session_key"
         " from session_nodes order by updated_at desc limit ?) n"
@@ -112,6 +113,6 @@ def _recently_active(store: Store, person: str) -> list[tuple[int, str]]:
 
 
 @lru_cache(maxsize=8)
-def _latest_stamps(store: Store, version: object) -> list[tuple[int, str]]:
+def _latest_stamps(store: JsonStore, version: object) -> list[tuple[int, str]]:
     """`version` only tells the cache when the store has changed."""
     return heapq.nlargest(_RECENT_KEYS, ((at, key) for key, at in store.stamps().items()))

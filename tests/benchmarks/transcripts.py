@@ -1,4 +1,4 @@
-"""`why`, `resume` and a resumed turn on a transcript of 100,000 messages against one of 100, in each store."""
+"""`why`, `resume` and a resumed turn at 100,000 messages against 100, in each store."""
 
 import asyncio
 import statistics

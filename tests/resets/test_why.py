@@ -174,3 +174,10 @@ async def test_in_chinese(home):
     configure(home, session=IDLE)
     overnight(home, "idle")
     assert str(await why(home, lang="zh")).startswith("🔎 最可能的原因：闲置重置")
+
+
+async def test_an_unused_conversation_that_left_no_file_lost_nothing(home):
+    home.release("2026.7.1")
+    configure(home, session=IDLE)
+    Talk(home).say(NIGHT, "hello").reset("2027-01-01T23:00", "idle").reset(MORNING, "idle").say(MORNING, "hi")
+    assert "started afresh yesterday 23:00" in str(await why(home))
