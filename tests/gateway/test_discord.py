@@ -107,6 +107,21 @@ async def world(gateway):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.where}-{case.who}")
+async def test_the_alias_works_from_the_assistants_own_menu(world, case):
+    bot = world.assistant
+    await until(lambda: any(command["name"] == "sess" for command in bot.commands))
+    before = len(bot.sent)
+    world.replies.clear()
+    interaction = await world.server.pick(bot, "/sess status", case.where, case.who)
+    await until(lambda: interaction.original and not interaction.thinking)
+    assert world.replies, [sent.content for sent in bot.sent[before:]]
+    (reply,) = world.replies
+    assert (reply.data["session_key"], reply.data["type"]) == (case.key, case.type)
+    (sent,) = bot.sent[before:]
+    assert sent.where == case.where
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.where}-{case.who}")
 async def test_status_describes_the_conversation_that_the_gateway_used(world, case):
     entry = await world.turn(case)
     assert (entry.raw["chatType"] == "direct") == (case.type == "direct")
@@ -127,20 +142,6 @@ async def test_a_command_may_follow_a_mention_or_use_the_alias(world, text, who)
     world.replies.clear()
     sent = await world.ask(world.assistant, text.format(bot=world.assistant.id), "thread", who)
     assert (world.replies[0].data["type"], sent.where) == ("thread", "thread")
-
-
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.where}-{case.who}")
-async def test_the_alias_works_from_the_assistants_own_menu(world, case):
-    bot = world.assistant
-    await until(lambda: any(command["name"] == "sess" for command in bot.commands))
-    before = len(bot.sent)
-    world.replies.clear()
-    interaction = await world.server.pick(bot, "/sess status", case.where, case.who)
-    await until(lambda: interaction.original and not interaction.thinking)
-    (reply,) = world.replies
-    assert (reply.data["session_key"], reply.data["type"]) == (case.key, case.type)
-    (sent,) = bot.sent[before:]
-    assert sent.where == case.where
 
 
 async def test_botcmds_leaves_the_assistants_socket_and_commands_alone(world):
