@@ -10,10 +10,10 @@ from typing import Any
 import discord
 from discord.http import HTTPClient, Route
 
-from botcmds.adapters.network import NETWORK_ERRORS, path_to
 from botcmds.platforms import Bot, CannotListen, PlatformError
 from botcmds.text import excerpt
 
+from ..network import NETWORK_ERRORS, path_to
 from .render import Message
 
 TIMEOUT = 60
