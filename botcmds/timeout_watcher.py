@@ -15,6 +15,7 @@ from botcmds.app import App
 from botcmds.chat import Chat
 from botcmds.discord_threads import place_on_discord
 from botcmds.durations import HOUR, MINUTE, SECOND
+from botcmds.openclaw.config import items
 from botcmds.openclaw.gateway import GatewayError, GatewayRefused
 from botcmds.openclaw.keys import room_of
 from botcmds.openclaw.store import Entry, Store
@@ -27,6 +28,7 @@ from botcmds.times import now_ms
 TICK = SECOND // 2
 """The longest sleep, so that a jump of the wall clock or a suspend is soon noticed."""
 RETRY = 2 * SECOND
+_LONG_RUN = 10 * MINUTE
 _PARALLEL_RESETS = 8
 _KEYS_PER_BREATH = 200
 
@@ -158,15 +160,27 @@ class _Watcher:
                 return
             watched.chat, watched.is_placed = await place_on_discord(self._app, watched.chat), True
             self._rooms[watched.chat.channel, watched.chat.id].add(key)
-        if not self._due_now(key, watched):
+        if not (due := self._due_now(key, watched)):
             return
-        # Connecting can take a while, so it comes before the look that counts.
+        # These can take a while, so they come before the look that counts.
         await self._reach_gateway()
-        if due := self._due_now(key, watched):
-            entry, timeout = due
-            await self._app.gateway.call("sessions.reset", {"key": key, "reason": "reset"})
-            record_timeout(self._app, key, watched.chat, entry, timeout)
-            log.info("timeouts: reset %s after %d min of silence", key, timeout.minutes)
+        abandoned = due[0].raw if await self._is_run_abandoned(key, due[0]) else None
+        if not (due := self._due_now(key, watched)):
+            return
+        entry, timeout = due
+        if _is_locked(watched.store, entry) or (_is_running(entry) and entry.raw != abandoned):
+            self._arm(key, now_ms() + (_LONG_RUN // 20 if _is_long_run(entry) else RETRY))
+            return
+        await self._app.gateway.call("sessions.reset", {"key": key, "reason": "reset"})
+        record_timeout(self._app, key, watched.chat, entry, timeout)
+        log.info("timeouts: reset %s after %d min of silence", key, timeout.minutes)
+
+    async def _is_run_abandoned(self, key: str, entry: Entry) -> bool:
+        """Some releases leave a run marked as running for good if the gateway dies during it."""
+        if not _is_long_run(entry):
+            return False
+        listing = await self._app.gateway.call("sessions.list", {"search": key})
+        return any(s["key"] == key and s.get("hasActiveRun") is False for s in items(listing, "sessions"))
 
     async def _reach_gateway(self) -> None:
         """While it is down, one worker asks and the others wait, however many conversations are due."""
@@ -189,16 +203,20 @@ class _Watcher:
             return None
         if (deadline := timeout.deadline(entry.last_message_at)) > now:
             self._arm(key, deadline)
-        elif _is_replying(watched.store, entry):
-            self._arm(key, now + RETRY)
-        else:
-            return entry, timeout
-        return None
+            return None
+        return entry, timeout
 
 
-def _is_replying(store: Store, entry: Entry) -> bool:
+def _is_running(entry: Entry) -> bool:
+    return entry.raw.get("status") == "running"
+
+
+def _is_long_run(entry: Entry) -> bool:
+    return _is_running(entry) and now_ms() - entry.updated_at > _LONG_RUN
+
+
+def _is_locked(store: Store, entry: Entry) -> bool:
     """Older releases record no status, but hold a lock beside the transcript during a run."""
     # Only the name: the gateway may see that folder under another path, with either kind of slash.
     names = (PureWindowsPath(str(entry.raw.get("sessionFile"))).name, f"{entry.raw.get('sessionId')}.jsonl")
-    is_locked = any((store.path.parent / f"{name}.lock").exists() for name in names)
-    return is_locked or entry.raw.get("status") == "running"
+    return any((store.path.parent / f"{name}.lock").exists() for name in names)

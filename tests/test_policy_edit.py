@@ -260,3 +260,14 @@ async def test_a_discord_thread_counts_as_a_thread(home):
     home.talked("agent:main:discord:channel:1", last="2027-01-05T09:00")
     home.talked("agent:main:discord:channel:2", last="2027-01-05T09:00", origin={"threadId": "2"})
     assert "at once: 1\n• thread: 1" in str(await home.say("/session policy set thread idle 1h", at=NOON))
+
+
+@pytest.mark.parametrize(
+    ("release", "reload", "needs_restart"),
+    [(NEW, "hybrid", False), (NEW, "off", True), (OLD, "hybrid", True)],
+)
+async def test_the_reply_says_when_a_restart_is_needed(home, release, reload, needs_restart):
+    home.release(release)
+    home.configure(gateway={"reload": {"mode": reload}})
+    done = await home.say((await home.say("/session policy preset heavy")).data["confirm"])
+    assert ("Restart the gateway" in str(done)) == needs_restart

@@ -216,6 +216,15 @@ async def test_never_during_a_run_and_the_silence_starts_when_it_ends(rig, home)
     assert await rig.after(1) == [GROUP_KEY]
 
 
+async def test_a_run_that_died_with_the_gateway_does_not_hold_it_off_for_good(rig):
+    rig.talk(GROUP_KEY, status="running")
+    rig.gateway.has_active_runs = False
+    rig.start()
+    await rig.say("/session policy idle 1m")
+    assert await rig.after(5 * MINUTE) == []
+    assert await rig.after(HOUR) == [GROUP_KEY]
+
+
 async def test_never_while_an_older_release_holds_the_transcripts_lock(rig, home):
     home.release(OLD)
     store = home.talked(TOPIC_KEY, last=rig.now, sessionFile=r"C:\claw\s1-topic-42.jsonl")

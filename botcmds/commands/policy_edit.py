@@ -224,4 +224,7 @@ def _own_queue(call: Call) -> list[Text]:
 def _how_it_applies(edit: Edit) -> Text:
     if dig(edit.after.data, "gateway", "reload", "mode") == "off":
         return t("Restart the gateway to apply it, as `gateway.reload.mode` is `off`.")
+    # Releases that cannot reload a plugin may also leave a connected channel on its start-up config.
+    if not edit.after.version or not edit.after.rules.plugins_hot_load:
+        return t("Restart the gateway to be sure: on older releases a connected channel keeps its old rules.")
     return t("A running gateway picks it up within seconds.")

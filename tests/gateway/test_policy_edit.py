@@ -9,7 +9,9 @@ import pytest
 from botcmds.app import App
 from botcmds.chat import Request, Role, Sender
 from tests.support.editing import confirmed
+from tests.support.gateway import PATIENCE
 from tests.support.home import DM
+from tests.support.telegram import group
 
 pytestmark = [
     pytest.mark.gateway,
@@ -64,22 +66,27 @@ async def test_a_running_gateway_obeys_without_a_restart(gateway, edit):
     process = gateway.process
     keys = {"group": "agent:main:telegram:group:-404", "dm": "agent:main:telegram:direct:7"}
 
-    async def conversations():
+    async def conversation_after_a_message(key):
+        """Not over RPC's `agent`, as the old release's refreshes a session before it checks it."""
+        asked, word = len(gateway.model.requests), uuid.uuid4().hex
+        if gateway.release == "new" and key == keys["group"]:
+            await gateway.turn(word, group(-404))
+        else:
+            params = {"sessionKey": key, "message": word, "idempotencyKey": word}
+            await gateway.client.call("chat.send", params)
+        await gateway.model.requests.wait_for(lambda r: word in r.prompt, since=asked, timeout=PATIENCE)
         app = App(gateway.env)
         try:
-            for key in keys.values():
-                await gateway.agent_turn(uuid.uuid4().hex, key)
-            entries = {name: app.openclaw.view().store("main").get(key) for name, key in keys.items()}
+            entry = app.openclaw.view().store("main").get(key)
         finally:
             await app.close()
-        return {name: (entry.raw["sessionId"], entry.started_at) for name, entry in entries.items()}
+        return entry.raw["sessionId"], entry.started_at
 
-    before = await conversations()
+    before = {name: await conversation_after_a_message(key) for name, key in keys.items()}
     await edit("set group idle 1m")
-    await asyncio.sleep(62)  # The silence that is under test.
-    after = await conversations()
-    assert after["group"] != before["group"]
-    assert after["dm"] == before["dm"]
+    await asyncio.sleep(70)  # The silence that is under test.
+    assert await conversation_after_a_message(keys["group"]) != before["group"]
+    assert await conversation_after_a_message(keys["dm"]) == before["dm"]
     assert process.poll() is None
     assert "restarting" not in gateway.log.lower()
     assert gateway.config_path.read_text(encoding="utf-8").startswith("// mine")

@@ -70,6 +70,12 @@ async def test_a_quiet_conversation_is_reset_and_a_running_one_is_not(gateway, m
             await gateway.agent_turn("the word is quince", quiet)
             await until(lambda: entry(app, quiet).is_blank, PATIENCE)
             assert not run.done()
+            if gateway.release == "new":
+                listing = await gateway.client.call("sessions.list", {"search": "group:-403"})
+                assert {s["key"]: s["hasActiveRun"] for s in listing["sessions"]} == {
+                    busy: True,
+                    quiet: False,
+                }
             may_answer.set()
             await run
             assert "quince" not in (await gateway.agent_turn("which word?", quiet)).text

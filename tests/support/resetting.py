@@ -1,4 +1,4 @@
-"""A loopback gateway that knows only `sessions.reset`, and does to the store what the real one does."""
+"""A loopback gateway that answers the timeout watcher, and resets a store's entry as the real one does."""
 
 import asyncio
 
@@ -16,6 +16,7 @@ class ResettingGateway(LoopbackServer):
         self.is_up = True
         self.accepts_credentials = True
         self.refused_keys = set()
+        self.has_active_runs = True
         self.answers = asyncio.Event()  # cleared, a reset happens but is not answered
         self.answers.set()
 
@@ -45,6 +46,9 @@ class ResettingGateway(LoopbackServer):
             answer = {"type": "res", "id": call["id"], "ok": True, "payload": {"server": {"version": "1"}}}
             if not self.accepts_credentials or key in self.refused_keys:
                 answer |= {"ok": False, "error": {"code": "NO"}}
+            elif call["method"] == "sessions.list":
+                found = {"key": call["params"]["search"], "hasActiveRun": self.has_active_runs}
+                answer["payload"] = {"sessions": [found]}
             elif call["method"] == "sessions.reset":
                 now = self.clock()
                 blank = {"sessionId": "s1", "updatedAt": now, "sessionStartedAt": now, "systemSent": False}
