@@ -171,7 +171,7 @@ def _leftovers(desk: Desk, forgotten: list[Pin]) -> list[Text]:
 def _footer(desk: Desk) -> list[Text]:
     if desk.synced is None:
         return []
-    return [*wording.fullness(desk.call, desk.memory, desk.synced.text), *_notice(desk)]
+    return [*wording.fullness(desk.call, desk.memory, desk.synced.length), *_notice(desk)]
 
 
 def _notice(desk: Desk) -> list[Text]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 Version = tuple[int, int, int]
@@ -137,7 +138,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "memory_in_groups": False,
         "memory_follows_links": False,
         "files_before_memory": ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md"),
-        "optional_files": ("USER.md", "BOOTSTRAP.md"),
+        "optional_files": ("USER.md",),
         "user_file_cap": 4000,
     },
     (2026, 9, 4): {"gap_day_defect": False},
@@ -155,6 +156,7 @@ def _eras() -> tuple[Rules, ...]:
 ERAS = _eras()
 
 
+@cache
 def rules_for(version: Version) -> Rules:
     return next((rules for rules in reversed(ERAS) if rules.since <= version), ERAS[0])
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from botcmds.pins.pin import Pin
+from botcmds.text import utf16_length
 
 _MARK = b"<!-- botcmds:pins:"
 _INTRODUCTION = b"Pinned with /remember:"
@@ -59,6 +60,8 @@ class Block:
     made_file: bool = False
     ends_file: bool = False
     """The file ended here without a line end, so the block brought one before it and has none after."""
+    read_length: int = 0
+    """The UTF-16 units that the block took up when it was read."""
 
     def item_for(self, pin: Pin) -> Item:
         raw = b"".join(line.encode() + self.line_end for line in entry_lines(pin))
@@ -81,6 +84,10 @@ class Block:
         block = self.line_end.join([start, _INTRODUCTION, body + _MARK + b"end -->"])
         return self.before + lead + block + (b"" if self.ends_file else self.line_end)
 
+    def growth(self) -> int:
+        """In UTF-16 units, since it was read."""
+        return utf16_length(self.through_block()[len(self.before) :].decode()) - self.read_length
+
     def content(self) -> bytes | None:
         """None if the file was made for the block, and nothing is left in it."""
         whole = self.through_block() + self.after
@@ -100,14 +107,16 @@ def read_block(data: bytes | None) -> Block:
     body = data[start.end() : end.start()]
     items = [item for item in map(_item, _ITEM.finditer(body)) if item.raw.strip() != _INTRODUCTION]
     newest = re.search(rb"newest=(\d{1,12})", start[2])
+    before = before.removesuffix(line_end) if ends_file else before
     return Block(
-        before.removesuffix(line_end) if ends_file else before,
+        before,
         data[end.end() :],
         line_end,
         items,
         int(newest[1]) if newest else max((item.id for item in items), default=0),
         b"made-file" in start[2],
         ends_file,
+        utf16_length(data[len(before) : end.end()].decode()),
     )
 
 

@@ -1,31 +1,37 @@
 """Changing the pins in MEMORY.md while the assistant and its user may be writing to it too."""
 
 import asyncio
+import codecs
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from botcmds import files
 from botcmds.database import Database
 from botcmds.i18n import t
-from botcmds.openclaw.memory import MemoryFile
+from botcmds.openclaw.memory import MemoryFile, loaded_length
 from botcmds.pins import ledger
 from botcmds.pins.sheet import Sheet
 from botcmds.reply import Problem
+from botcmds.text import utf16_length
 from botcmds.times import now_ms
 
 SETTLE_SECONDS = 0.5
 """How long a file that seems to have lost something must stay the same for that to be believed."""
 _PATIENCE_SECONDS = 10
 _LARGEST_BYTES = 20 * 1024 * 1024
+_SMALL_FILE = 64 * 1024
+_PIECE_BYTES = 16 * 1024
 
 
 class Synced(NamedTuple):
     sheet: Sheet
-    text: str
-    """The file, as it was read back."""
+    length: int
+    """Of the file as it was read back, as OpenClaw counts."""
 
 
 async def sync(
@@ -44,7 +50,7 @@ async def sync(
     deadline, settled = time.monotonic() + _PATIENCE_SECONDS, None
     while time.monotonic() < deadline:
         data = _read(memory.path)
-        text = _decode(memory.path, data or b"")
+        length = _length(memory.path, data or b"")
         sheet = Sheet(db, memory, agent, file, data, now_ms())
         if (sheet.has_lost_pins or data == b"") and settled != (data,):
             settled = (data,)
@@ -52,17 +58,20 @@ async def sync(
             continue
         if edit:
             edit(sheet)
+        content = sheet.block.content() if sheet.needs_writing else data
         if sheet.needs_writing:
-            content = sheet.block.content()
-            if not await asyncio.to_thread(_write, memory.path, content, data):
+            write = partial(_write, memory.path, content, data)
+            # Handing a small file to a thread costs more than writing it.
+            if not (write() if length < _SMALL_FILE else await asyncio.to_thread(write)):
+                await asyncio.sleep(0.01)
                 continue
-            text = (content or b"").decode()
+            length += sheet.block.growth()
         if sheet.changed:
             with db.transaction(durable=durable):
                 ledger.save(db, sheet.changed.values())
                 if sheet.has_put_back:
                     ledger.leave_notice(db, agent)
-        return Synced(sheet, text)
+        return Synced(sheet, length - _trailing_blanks(content or b""))
     raise Problem(t("Something else keeps writing to `{file}`. Try again.", file=memory.path.name))
 
 
@@ -78,12 +87,12 @@ def _read(path: Path) -> bytes | None:
         raise _failure(path, error.strerror) from None
 
 
-def _decode(path: Path, data: bytes) -> str:
-    try:
+def _length(path: Path, data: bytes) -> int:
+    """In UTF-16 units. Piece by piece, which is several times faster for a large file."""
+    pieces = (data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
+    with suppress(UnicodeDecodeError):
         if b"\0" not in data:  # UTF-16 without a BOM can pass for UTF-8, with NULs.
-            return data.decode()
-    except UnicodeDecodeError:
-        pass
+            return sum(map(utf16_length, codecs.iterdecode(pieces, "utf-8")))
     raise Problem(
         t("`{file}` is not UTF-8, which OpenClaw needs too. I left it untouched.", file=path.name),
         t("Save it as UTF-8, then try again."),
@@ -92,11 +101,19 @@ def _decode(path: Path, data: bytes) -> str:
     )
 
 
+def _trailing_blanks(data: bytes) -> int:
+    """OpenClaw leaves them out of its count."""
+    end = data[-1000:].decode(errors="ignore")
+    return utf16_length(end) - loaded_length(end)
+
+
 def _write(path: Path, content: bytes | None, old: bytes | None) -> bool:
     """Whether the file, read back, holds `content`. If not, another writer came between."""
     try:
         if old is None:
             path.parent.mkdir(exist_ok=True)  # OpenClaw makes a workspace only at its first turn.
+        if content is None and _is_alone(path):
+            content = b""
         if content is not None:
             files.replace_file(path, content, expected=old)
         elif old is not None:
@@ -107,6 +124,12 @@ def _write(path: Path, content: bytes | None, old: bytes | None) -> bool:
         raise _failure(path, error.strerror) from None
     found = _read(path)
     return found == content or bool(found and content and found.startswith(content))
+
+
+def _is_alone(path: Path) -> bool:
+    """OpenClaw takes a workspace that has become empty for a lost one, and then refuses every turn."""
+    others = (each for each in path.parent.iterdir() if each != path and not each.name.startswith("."))
+    return not any(each.is_file() for each in others)
 
 
 def _failure(path: Path, reason: object) -> Problem:

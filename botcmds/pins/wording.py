@@ -2,7 +2,7 @@
 
 from botcmds.call import Call
 from botcmds.i18n import t
-from botcmds.openclaw.memory import MemoryFile, Obstacle, loaded_length
+from botcmds.openclaw.memory import MemoryFile, Obstacle
 from botcmds.pins.pin import Pin
 from botcmds.running import is_running
 from botcmds.text import Text, code, excerpt, plain
@@ -96,10 +96,10 @@ def chat_audience(call: Call, pin: Pin) -> list[Text]:
     return [t("The assistant sees it in this group and its threads from the next message.")]
 
 
-def fullness(call: Call, memory: MemoryFile, text: str) -> list[Text]:
+def fullness(call: Call, memory: MemoryFile, length: int) -> list[Text]:
     if not memory.cap:
         return []
-    length, name = loaded_length(text), memory.path.name
+    name = memory.path.name
     percent = max(1, round(100 * length / memory.cap))
     if not call.is_private:
         return [t("`{file}` is {percent}% full.", file=name, percent=percent)]

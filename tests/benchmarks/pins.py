@@ -53,6 +53,7 @@ async def measure() -> dict[str, float]:
     for name, size in SIZES.items():
         with tempfile.TemporaryDirectory() as folder:
             home = Home(Path(folder))
+            home.env["BOTCMDS_COMMANDS_PER_MINUTE"] = "100000"
             try:
                 pin, plain = await _medians(home, size)
             finally:

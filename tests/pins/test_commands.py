@@ -5,6 +5,7 @@ import json
 import pytest
 
 from botcmds.chat import Chat, Role
+from botcmds.moves import move_chat
 from botcmds.openclaw.memory import find_memory
 from botcmds.pins.notes import notes_for
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, TOPIC, TOPIC_KEY, serving
@@ -124,7 +125,7 @@ async def test_a_pin_in_the_general_topic_is_the_whole_forums(home):
 
 async def test_pins_follow_a_group_to_its_new_id(home):
     await home.say("/remember ours", GROUP)
-    home.app.move_chat("telegram", GROUP.id, OTHER.id)
+    move_chat(home.app.db, "telegram", GROUP.id, OTHER.id)
     assert (await listed(home, OTHER), await listed(home, GROUP)) == (["ours"], [])
 
 

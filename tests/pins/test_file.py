@@ -8,6 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from botcmds import files
+from botcmds.openclaw.memory import loaded_length
 from tests.support.home import GROUP
 
 BLOCK = (
@@ -52,6 +53,7 @@ async def test_the_block_goes_after_the_title_and_leaves_no_trace(home, memory, 
         memory.write_bytes(save(above + below))
         reply = await home.say("/remember I take tea", at=AT)
         assert memory.read_bytes() == save(above + block + below)
+        assert f" {loaded_length(memory.read_bytes().decode())} of 20,000" in str(reply)
         assert (await home.say(f"/forget {reply.data['id']}")).ok
         assert memory.read_bytes() == save(above + below)
     if "---" not in above:
@@ -61,6 +63,7 @@ async def test_the_block_goes_after_the_title_and_leaves_no_trace(home, memory, 
 
 @pytest.mark.parametrize("original", [None, b"", b"\xef\xbb\xbf", b"# Memory", b"\n\n", b"# M\r\na\nb \r"])
 async def test_forgetting_the_last_pin_restores_the_original(home, memory, original):
+    (home.workspace / "AGENTS.md").touch()
     if original is not None:
         memory.write_bytes(original)
     await home.say("/remember one")
@@ -186,4 +189,4 @@ async def test_the_pin_goes_to_the_workspace_of_the_chats_agent(home, memory):
     assert not memory.exists()
     home.configure(agents={"list": [{"id": "main", "default": True}, {"id": "work"}]})
     assert (await home.say("/forget p1", GROUP)).ok
-    assert not (home.state / "workspace-work" / "MEMORY.md").exists()
+    assert (home.state / "workspace-work" / "MEMORY.md").read_bytes() == b""
