@@ -14,6 +14,7 @@ from botcmds.i18n import language
 from botcmds.openclaw.credentials import is_assistants
 from botcmds.pins.keeper import keep_pins
 from botcmds.platforms import Bot, CannotListen, PlatformError, load_platform
+from botcmds.probe.jobs import probe_jobs
 from botcmds.reply import Problem
 from botcmds.resets.watcher import watch_resets
 from botcmds.running import keep_beating, sole_service
@@ -43,6 +44,7 @@ async def run(app: App) -> None:
             "timeouts": partial(enforce_timeouts, app),
             "resets": partial(watch_resets, app),
             "pins": partial(keep_pins, app),
+            "probes": partial(probe_jobs, app),
             "heartbeat": partial(keep_beating, app.settings.home),
             "retention": partial(_prune, app),
         }

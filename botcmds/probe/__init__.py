@@ -1,0 +1,1 @@
+"""Finding the turn at which the assistant forgets, and the layer to blame."""

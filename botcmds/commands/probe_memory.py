@@ -1,0 +1,155 @@
+"""/probe memory: follow a fact from where it should have been written to this chat's prompt."""
+
+import asyncio
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from botcmds.call import Call
+from botcmds.i18n import t
+from botcmds.openclaw.config import dig, items
+from botcmds.openclaw.memory import MAX_BYTES, MemoryFile, file_cap, find_memory, loaded_length
+from botcmds.pins.wording import obstacle_lines
+from botcmds.probe.notes import Hit, daily_notes, find_lines, is_garbled, terms_of
+from botcmds.probe.triggers import can_search, write_triggers
+from botcmds.reply import Problem, Reply
+from botcmds.text import Text, code, excerpt, join, plain
+
+_LONGEST_WORDS = 200
+
+
+async def memory(call: Call) -> Reply:
+    if not call.is_private:
+        raise Problem(t("That reads your private memory, so ask me in a DM."), finding="needs-dm")
+    terms = terms_of(call.arguments)
+    if not terms or len(call.arguments) > _LONGEST_WORDS:
+        raise call.misuse(
+            t("Give a few words from the fact, in at most {limit} characters.", limit=_LONGEST_WORDS)
+        )
+    return await asyncio.to_thread(_follow, call, call.conversation.agent, terms)
+
+
+def _follow(call: Call, agent: str, terms: list[str]) -> Reply:
+    long_term = find_memory(call.view, agent)
+    workspace = long_term.path.parent
+    if not workspace.is_dir():
+        raise Problem(t("I cannot find the assistant's workspace, `{path}`.", path=workspace))
+    is_off = call.view.agent_setting(agent, "contextInjection") == "never"
+    profile = replace(
+        long_term,
+        path=workspace / "USER.md",
+        cap=file_cap(call.view, agent, "USER.md"),
+        obstacle=long_term.obstacle if is_off else None,
+    )
+    found = [(file, hit) for file in (long_term, profile) for hit in find_lines(file.path, terms)]
+    if found:
+        loaded = {file.path: (file, hit.text) for file, hit in found if not file.obstacle}
+        kept = {path: file.kept(text) for path, (file, text) in loaded.items()}
+        whole = ((file, hit) for file, hit in found if _is_within(hit, kept.get(file.path, [])))
+        if reaching := next(whole, None):
+            return _in_prompt(call, *reaching)
+        file, hit = found[0]
+        return _not_loaded(file, hit) if file.obstacle else _cut(call, agent, file, hit)
+    notes = daily_notes(workspace)
+    if note := next(chain.from_iterable(find_lines(path, terms) for path in notes), None):
+        return _only_in_notes(call, agent, note, workspace)
+    return _unwritten(call, agent, long_term, len(notes))
+
+
+def _is_within(hit: Hit, parts: list[range]) -> bool:
+    return any(part.start <= hit.span.start and hit.span.stop <= part.stop for part in parts)
+
+
+def _found(headline: Text, hit: Hit, name: str, reach: str, lines: list[Text]) -> Reply:
+    where = t("`{file}`, line {number}:", file=name, number=hit.number)
+    data: dict[str, object] = {"found_in": name, "reach": reach}
+    return Reply([headline, where, code(excerpt(hit.line, 160)), *lines], data=data)
+
+
+def _fix(fix: Text) -> Text:
+    return t("Fix: {fix}", fix=fix)
+
+
+def _pin_it() -> Text:
+    return _fix(t("send `/remember` followed by the fact, which puts it in `MEMORY.md`."))
+
+
+def _in_prompt(call: Call, file: MemoryFile, hit: Hit) -> Reply:
+    entry, name = call.conversation.entry, file.path.name
+    listed = items(entry.raw, "systemPromptReport", "injectedWorkspaceFiles") if entry else []
+    sizes = [dig(each, "rawChars") for each in listed if dig(each, "name") == name]
+    if not file.rules.memory_reloads and sizes and sizes != [loaded_length(hit.text)]:
+        lines = [
+            t("This release keeps the file as it was when the conversation began, and it has changed since."),
+            _fix(t("send `/new`.")),
+        ]
+        return _found(
+            t("⚠️ It is written down, but this conversation has an older copy"), hit, name, "stale", lines
+        )
+    lines = []
+    if name != "USER.md" and not file.rules.memory_in_groups:
+        lines.append(t("Groups never load this file: use `/remember` there."))
+    lines.append(t("If the assistant still misses it, the model is ignoring it: word it as a plain rule."))
+    return _found(t("✅ It is written down, and it reaches this chat's prompt"), hit, name, "prompt", lines)
+
+
+def _not_loaded(file: MemoryFile, hit: Hit) -> Reply:
+    reason, fix = obstacle_lines(file)
+    headline = t("❌ It is written down, but that file is not loaded here")
+    return _found(headline, hit, file.path.name, "not-loaded", [reason, _fix(fix)])
+
+
+def _cut(call: Call, agent: str, file: MemoryFile, hit: Hit) -> Reply:
+    name, length = file.path.name, loaded_length(hit.text)
+    reason = t(
+        "The file has {length} characters and {cap} fit, so OpenClaw leaves out its middle.",
+        length=length,
+        cap=file.cap,
+    )
+    general = file_cap(call.view, agent, "MEMORY.md")
+    if file.cap == general:
+        fix = t(
+            "move the line to the top, or raise `agents.defaults.bootstrapMaxChars` to {length}.",
+            length=length,
+        )
+    else:
+        fix = t("move the line to the top of the file.")
+    headline = t("❌ It is written down, but cut from this chat's prompt")
+    return _found(headline, hit, name, "cut", [reason, _fix(fix)])
+
+
+def _only_in_notes(call: Call, agent: str, hit: Hit, workspace: Path) -> Reply:
+    name = hit.path.relative_to(workspace).as_posix()
+    if can_search(call.view, agent):
+        headline = t("⚠️ It is only in the daily notes, so only searchable")
+        reason = t("Notes are not sent with each message. The assistant has to think of searching them.")
+        return _found(headline, hit, name, "searchable", [reason, _pin_it()])
+    headline = t("❌ It is only in the daily notes, and memory search is off")
+    return _found(headline, hit, name, "not-loaded", [_pin_it()])
+
+
+def _unwritten(call: Call, agent: str, long_term: MemoryFile, notes: int) -> Reply:
+    paths = (long_term.path, long_term.path.with_name("USER.md"))
+    if garbled := next(filter(is_garbled, paths), None):
+        cause = t(
+            "I did not find it, but `{file}` is not UTF-8, so OpenClaw cannot read it either.",
+            file=garbled.name,
+        )
+        raise Problem(cause, _fix(t("save that file as UTF-8.")), finding="memory-not-utf8")
+    if long_term.path.is_file() and long_term.path.stat().st_size > MAX_BYTES:
+        raise Problem(*obstacle_lines(long_term))
+    triggers = write_triggers(call.view, agent)
+    lines = [
+        t("❌ It was never written down: the fault is on the write side"),
+        t("No line has all those words in `MEMORY.md`, `USER.md` or the daily notes ({notes}).", notes=notes),
+        Text(),
+        t("How OpenClaw writes to memory:"),
+    ]
+    for trigger in triggers:
+        mark = plain("✅ " if trigger.is_on else "❌ ")
+        lines.append(mark + join(" · ", [trigger.name, "" if trigger.is_on else code(trigger.key)]))
+    fix = _pin_it()
+    if not triggers[0].is_on:
+        fix = _fix(t("allow the `write` tool in `{key}`.", key=triggers[0].key))
+    switches = {trigger.id: trigger.is_on for trigger in triggers}
+    return Reply([*lines, Text(), fix], data={"found_in": None, "reach": "unwritten", "triggers": switches})

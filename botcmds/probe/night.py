@@ -1,0 +1,115 @@
+"""Whether a conversation that was noted in the evening is still there in the morning."""
+
+import asyncio
+import sqlite3
+from dataclasses import dataclass, replace
+from typing import Self
+
+from botcmds.app import App
+from botcmds.chat import Chat, Sender
+from botcmds.conversation import Conversation, find_conversation
+from botcmds.events import place
+from botcmds.i18n import t
+from botcmds.openclaw.policy import Policy
+from botcmds.openclaw.transcripts import transcripts_of
+from botcmds.openclaw.traps import target_of
+from botcmds.openclaw.view import View
+from botcmds.outlook import Outlook, look
+from botcmds.reply import Reply
+from botcmds.resets.history import resets_of
+from botcmds.resets.records import KEPT_PER_KEY, Reset
+from botcmds.resets.wording import describe_clock, name_cause
+from botcmds.text import Text
+from botcmds.timeouts import Timeout
+from botcmds.times import format_moment
+from botcmds.wording import describe_idle
+
+_HERE = "(channel, chat, thread) = (?, ?, ?)"
+
+
+@dataclass(frozen=True)
+class Night:
+    chat: Chat
+    session_key: str
+    language: str
+    noted_at: int
+    due_at: int
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> Self:
+        chat = replace(Chat.loads(row["details"]), id=row["chat"])
+        return cls(chat, row["session_key"], row["language"], row["noted_at"], row["due_at"])
+
+
+def find_night(app: App, chat: Chat) -> Night | None:
+    row = app.db.row(f"select * from overnights where {_HERE}", *place(chat).values())
+    return Night.of(row) if row else None
+
+
+def note_night(app: App, night: Night) -> None:
+    values = {name: value for name, value in vars(night).items() if name != "chat"}
+    with app.db.transaction():
+        app.db.insert(
+            "overnights", {**place(night.chat), "details": night.chat.dumps(), **values}, replace=True
+        )
+
+
+def drop_night(app: App, night: Night) -> None:
+    sql = f"delete from overnights where {_HERE} and noted_at = ?"
+    app.db.rows(sql, *place(night.chat).values(), night.noted_at)
+
+
+def is_over(outlook: Outlook) -> bool:
+    """OpenClaw resets only at the next message, so until then a lost conversation looks whole."""
+    return bool(outlook.verdict and outlook.verdict.is_expired and not outlook.exemption)
+
+
+async def morning_report(app: App, view: View, night: Night, now: int) -> Reply:
+    """Raises Problem if the store or the config cannot be read."""
+    chat = night.chat
+    conversation = find_conversation(view, chat, Sender("" if chat.is_group else chat.id), night.session_key)
+    resets = await resets_of(app, view, conversation, KEPT_PER_KEY, until=now)
+
+    def when(moment: int) -> Text:
+        return format_moment(moment, now, view.user_zone)
+
+    noted = t("Noted {when}", when=when(night.noted_at))
+    entry = conversation.entry
+    if reset := next((reset for reset in reversed(resets) if reset.at > night.noted_at), None):
+        ended = t("It ended with {cause}, {when}.", cause=name_cause(reset), when=when(reset.at))
+        return _lost(reset.cause, [ended, *_rule(reset, conversation), noted])
+    if entry is None:
+        return _lost("deleted", [t("OpenClaw no longer has a record of it."), noted])
+    outlook = look(view, conversation, now)
+    if outlook.verdict and is_over(outlook):
+        at, cause = outlook.verdict.deadline or now, outlook.verdict.clock or "unknown"
+        expired = t("It expired {when}: your next message starts afresh.", when=when(at))
+        due = Reset(at, cause, "seen", frozenset(), outlook.policy)
+        return _lost(cause, [expired, *_rule(due, conversation), noted])
+    lines = [t("🌅 This conversation survived the night")]
+    transcripts = transcripts_of(conversation.store)
+    compactions = await asyncio.to_thread(transcripts.compaction_events, transcripts.current(entry))
+    if since := [at for at, _ in compactions if at > night.noted_at]:
+        lines.append(t("It was compacted {when}, so older details are now a summary.", when=when(since[-1])))
+    if outlook.verdict and outlook.verdict.deadline and not outlook.exemption:
+        lines.append(t("Its next reset is due {when}.", when=when(outlook.verdict.deadline)))
+    return Reply([*lines, noted], data={"survived": True, "ended_by": None})
+
+
+def _lost(cause: str, lines: list[Text]) -> Reply:
+    headline = t("🌅 This conversation did not survive the night")
+    return Reply([headline, *lines], data={"survived": False, "ended_by": cause})
+
+
+def _rule(reset: Reset, conversation: Conversation) -> list[Text]:
+    if isinstance(reset.rule, Timeout):
+        own = t("Own timeout: {timeout}", timeout=describe_idle(reset.rule.minutes))
+        return [own, t("Remove it: `/session policy default`")]
+    if not isinstance(reset.rule, Policy) or reset.cause not in ("daily", "idle"):
+        return []
+    rule, source = describe_clock(reset.rule, reset.cause)
+    target = target_of(reset.rule.mode_key, conversation.type)
+    return [
+        t("Rule: {rule}, from {source}", rule=rule, source=source),
+        t("Keep it overnight: `/session policy set {target} idle 1d`", target=target),
+    ]

@@ -1,0 +1,88 @@
+import pytest
+
+from tests.support.home import GROUP
+
+FACT = "- Mei is allergic to Peanuts，花生过敏\n"
+FILLER = "- Something else that was noted once.\n" * 600
+
+
+def write(home, name, text, encoding="utf-8"):
+    path = home.workspace / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(text.encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "reach", "fix"),
+    [
+        ("MEMORY.md", FACT, "prompt", "Groups never load"),
+        ("MEMORY.md", "\ufeff" + FACT.replace("\n", "\r\n"), "prompt", "line 1"),
+        ("MEMORY.md", FILLER * 2 + FACT, "prompt", "line 1201"),
+        ("MEMORY.md", FILLER + FACT + FILLER, "cut", "agents.defaults.bootstrapMaxChars"),
+        ("MEMORY.md", FILLER + FACT + FILLER + FACT, "prompt", "line 1202"),
+        ("memory.md", FACT, "not-loaded", "Rename it"),
+        ("USER.md", FACT, "prompt", "plain rule"),
+        ("USER.md", FILLER[:4000] + "\n" + FACT + FILLER[:4000], "cut", "top of the file"),
+        ("memory/2027-01-04.md", FACT, "searchable", "/remember"),
+    ],
+    ids=range(9),
+)
+@pytest.mark.parametrize("words", ["PEANUTS, mei", "花生"])
+async def test_a_fact_is_followed_to_the_prompt(home, name, text, reach, fix, words):
+    write(home, name, text)
+    reply = await home.say(f"/probe memory {words}", lang="en")
+    assert reply.data == {"found_in": name, "reach": reach} and fix in str(reply)
+
+
+async def test_notes_are_out_of_reach_without_search(home):
+    write(home, "memory/2027-01-04.md", FACT)
+    home.configure(memory={"search": {"enabled": False}})
+    assert (await home.say("/probe memory peanuts")).data["reach"] == "not-loaded"
+
+
+@pytest.mark.parametrize(
+    ("config", "on", "fix"),
+    [
+        ({}, {"write-tool", "memory-flush", "consolidation"}, "/remember"),
+        (
+            {"tools": {"deny": ["group:fs"]}, "plugins": {"slots": {"memory": "none"}}},
+            {"memory-flush"},
+            "tools.deny",
+        ),
+        (
+            {
+                "tools": {"profile": "messaging"},
+                "hooks": {"internal": {"entries": {"session-memory": {"enabled": True}}}},
+                "agents": {"defaults": {"compaction": {"memoryFlush": {"enabled": False}}}},
+            },
+            {"session-memory", "consolidation"},
+            "tools.profile",
+        ),
+    ],
+)
+async def test_an_unwritten_fact_shows_the_write_triggers(home, config, on, fix):
+    home.configure(**config)
+    write(home, "MEMORY.md", "- Mei likes tea\n- Peanuts are a legume\n")
+    reply = await home.say("/probe memory Mei peanuts")
+    assert {name for name, is_on in reply.data["triggers"].items() if is_on} == on
+    assert fix in str(reply).splitlines()[-1]
+
+
+async def test_an_older_release_may_hold_an_older_copy(home):
+    home.release("2026.3.13")
+    write(home, "MEMORY.md", FACT)
+    report = {"injectedWorkspaceFiles": [{"name": "MEMORY.md", "rawChars": 5}]}
+    home.talked(last="2027-01-05T09:00", systemPromptReport=report)
+    assert (await home.say("/probe memory peanuts")).data["reach"] == "stale"
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+async def test_another_encoding_is_named_as_the_cause(home, encoding):
+    write(home, "MEMORY.md", FACT, encoding)
+    assert (await home.say("/probe memory 花生")).data["findings"] == ["memory-not-utf8"]
+
+
+async def test_a_group_learns_nothing(home):
+    write(home, "MEMORY.md", FACT)
+    reply = await home.say("/probe memory peanuts", GROUP)
+    assert not reply.ok and "Mei" not in str(reply)
