@@ -79,6 +79,7 @@ class App:
         await self.post.close()
         if "gateway" in vars(self):
             await self.gateway.close()
+        self.events.flush()
         self.db.close()
 
     def _finished(self, task: asyncio.Task[Any]) -> None:

@@ -52,13 +52,15 @@ class Database:
         if connection.in_transaction:
             yield
             return
-        connection.execute(f"pragma synchronous = {'full' if durable else 'normal'}")
+        if durable:
+            connection.execute("pragma synchronous = full")
         try:
             with connection:
                 connection.execute("begin immediate")
                 yield
         finally:
-            connection.execute("pragma synchronous = normal")
+            if durable:
+                connection.execute("pragma synchronous = normal")
 
     def close(self) -> None:
         if self._connection is not None:

@@ -15,9 +15,8 @@ from botcmds.openclaw.accounts import DEFAULT_ACCOUNT
 from botcmds.openclaw.config import section
 from botcmds.openclaw.credentials import assistant_bots, is_assistants
 from botcmds.openclaw.gateway import GatewayDown, GatewayError
-from botcmds.openclaw.policy import Policy, resolve_policy
+from botcmds.openclaw.policy import Policy
 from botcmds.openclaw.releases import NEWEST, version_text
-from botcmds.openclaw.traps import find_traps
 from botcmds.openclaw.view import View
 from botcmds.platforms import Bot, Check, PlatformError
 from botcmds.reply import Problem
@@ -72,11 +71,9 @@ async def examine(app: App) -> Report:
     report.results += [result async for result in _platforms(app, view)]
     report.results += [_owner(app, view, channel) for channel in channels]
     if (checked := view.checked()).is_usable:
-        places = [(channel, chat_type) for channel in channels for chat_type in ChatType]
-        report.policies = {place: resolve_policy(checked.rules, checked.session, *place) for place in places}
-        traps = {
-            trap.text: trap for place in places for trap in find_traps(checked.rules, checked.session, *place)
-        }
+        rules = {(name, kind): checked.rule_for(name, kind) for name in channels for kind in ChatType}
+        report.policies = {place: policy for place, (policy, _) in rules.items()}
+        traps = {trap.text: trap for _, found in rules.values() for trap in found}
         report.results += [Result("policy", "warning", trap.text, trap.fix) for trap in traps.values()]
     return report
 

@@ -1,5 +1,6 @@
 """The event log: who ran what, where, and with what outcome. It holds no chat text."""
 
+import asyncio
 import logging
 import sqlite3
 from collections import deque
@@ -10,6 +11,7 @@ from botcmds.database import Database
 
 MAX_EVENTS = 2_000_000
 _MAX_UNSAVED = 10_000
+_FLUSH_AFTER_SECONDS = 0.05
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,8 @@ class EventLog:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._unsaved: deque[Event] = deque(maxlen=_MAX_UNSAVED)
+        self._timer: asyncio.TimerHandle | None = None
+        self._is_failing = False
 
     def add(self, event: Event) -> None:
         """Write it, in the caller's transaction if there is one. Raises sqlite3.Error."""
@@ -38,17 +42,31 @@ class EventLog:
         self._db.insert("events", {**fields, **place(event.chat), "way": event.chat.way.value})
 
     def record(self, event: Event) -> None:
-        """Write it now or, if the database is unavailable, with the next one that gets through."""
-        was_failing = bool(self._unsaved)
+        """Write a change now, and a mere look once its reply is on the way."""
         self._unsaved.append(event)
+        if event.kind != "command":
+            self.flush()
+        elif self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_FLUSH_AFTER_SECONDS, self.flush)
+
+    def flush(self) -> None:
+        """What the database cannot take now is kept for the next time."""
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if not self._unsaved:
+            return
         try:
             with self._db.transaction(durable=False):
-                for each in self._unsaved:
-                    self.add(each)
-            self._unsaved.clear()
+                for event in self._unsaved:
+                    self.add(event)
         except sqlite3.Error as error:
-            if not was_failing:
+            if not self._is_failing:
                 log.warning("The event log cannot be written: %s", error)
+            self._is_failing = True
+        else:
+            self._unsaved.clear()
+            self._is_failing = False
 
     def prune(self, before: int, batch: int) -> bool:
         """Delete some of what is too old or past MAX_EVENTS. Returns whether more may remain."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from botcmds.text import Span, Text, plain
@@ -49,18 +49,31 @@ def _catalogue(name: str) -> dict[str, str]:
     return messages
 
 
+@lru_cache(maxsize=2048)
+def _template(name: str, message: str) -> tuple[Span | str, ...]:
+    """Its fixed spans, with the name of each value between them."""
+    translated = message if name == "en" else _catalogue(name).get(message, message)
+    parts: list[Span | str] = []
+    for index, part in enumerate(translated.split("`")):
+        if index % 2:
+            parts.append(Span(part, is_code=True))
+        else:
+            pieces = enumerate(_PLACEHOLDER.split(part))
+            parts += [piece if position % 2 else Span(piece) for position, piece in pieces if piece]
+    return tuple(parts)
+
+
 def t(message: str, /, **values: object) -> Text:
     """Translate `message`. Its `backticks` mark code; the values are only ever content."""
-    name = _current.get()
-    template = message if name == "en" else _catalogue(name).get(message, message)
     spans: list[Span] = []
-    for index, part in enumerate(template.split("`")):
-        if index % 2:
-            spans.append(Span(_PLACEHOLDER.sub(lambda match: str(values[match[1]]), part), is_code=True))
-            continue
-        for position, piece in enumerate(_PLACEHOLDER.split(part)):
-            spans.extend(plain(values[piece] if position % 2 else piece).spans)
-    return Text(tuple(span for span in spans if span.text))
+    for part in _template(_current.get(), message):
+        if isinstance(part, str):
+            spans += [span for span in plain(values[part]).spans if span.text]
+        elif part.is_code:
+            spans.append(Span(_PLACEHOLDER.sub(lambda match: str(values[match[1]]), part.text), is_code=True))
+        else:
+            spans.append(part)
+    return Text(tuple(spans))
 
 
 def later(message: str) -> str:

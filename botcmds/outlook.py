@@ -11,10 +11,9 @@ from botcmds.i18n import t
 from botcmds.openclaw.config import section
 from botcmds.openclaw.freshness import Clocks, Verdict
 from botcmds.openclaw.keys import is_personal
-from botcmds.openclaw.policy import Policy, layers_for, resolve_policy
+from botcmds.openclaw.policy import Policy, layers_for
 from botcmds.openclaw.releases import NEWEST, OLDEST, Rules, version_text
 from botcmds.openclaw.store import Entry
-from botcmds.openclaw.traps import find_traps
 from botcmds.openclaw.validation import Finding
 from botcmds.openclaw.view import Checked, View
 from botcmds.reply import Problem
@@ -62,7 +61,7 @@ def look(view: View, conversation: Conversation, now: int) -> Outlook:
 
 
 def _outlook(view: View, checked: Checked, conversation: Conversation, now: int) -> Outlook:
-    policy = resolve_policy(checked.rules, checked.session, conversation.chat.channel, conversation.type)
+    policy, _ = checked.rule_for(conversation.chat.channel, conversation.type)
     entry = conversation.entry
     verdict = Clocks(checked.rules, policy, entry, view.zone).verdict(now) if entry else None
     exemption = _exemption(checked, conversation, entry) if entry else None
@@ -108,10 +107,8 @@ def _release_unknown(older: Outlook, newer: Outlook) -> Finding:
 
 def findings_of(view: View, outlook: Outlook) -> list[Finding]:
     conversation, checked = outlook.conversation, outlook.checked
-    found = [
-        *checked.findings,
-        *find_traps(checked.rules, checked.session, conversation.chat.channel, conversation.type),
-    ]
+    _, traps = checked.rule_for(conversation.chat.channel, conversation.type)
+    found = [*checked.findings, *traps]
     if view.version and not OLDEST <= view.version <= NEWEST:
         is_newer = view.version > NEWEST
         text = t(

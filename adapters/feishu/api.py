@@ -9,11 +9,11 @@ from typing import Any
 
 import aiohttp
 
-from botcmds.adapters.network import NETWORK_ERRORS, path_to
 from botcmds.i18n import t
 from botcmds.platforms import Bot, CannotListen, PlatformError
 from botcmds.text import excerpt
 
+from ..network import NETWORK_ERRORS, path_to
 from . import sdk
 
 ATTEMPTS = 3

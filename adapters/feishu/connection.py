@@ -12,9 +12,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import aiohttp
 
-from botcmds.adapters.network import NETWORK_ERRORS
 from botcmds.platforms import PlatformError
 
+from ..network import NETWORK_ERRORS
 from . import sdk
 from .api import Api, unreachable
 

@@ -6,7 +6,7 @@ import aiohttp
 from telegram.error import NetworkError, TimedOut
 from telegram.request import BaseRequest, RequestData
 
-from botcmds.adapters.network import NETWORK_ERRORS, path_to
+from ..network import NETWORK_ERRORS, path_to
 
 TIMEOUT_SECONDS = 20
 

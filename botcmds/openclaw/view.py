@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from botcmds.chat import ChatType
 from botcmds.i18n import current_language, t
 from botcmds.openclaw.accounts import DEFAULT_AGENT, default_agent, roster
 from botcmds.openclaw.config import Config, dig, outside_includes, section
 from botcmds.openclaw.locations import Locations
+from botcmds.openclaw.policy import Policy, resolve_policy
 from botcmds.openclaw.releases import ERAS, Rules, Version, parse_version, rules_for
 from botcmds.openclaw.store import JsonStore, SqliteStore, Store, sqlite_path_for
+from botcmds.openclaw.traps import find_traps
 from botcmds.openclaw.validation import Finding, repair, validate
 
 
@@ -23,6 +26,9 @@ class Checked:
     data: dict[str, Any] = field(repr=False)
     """After that release's start-up repair."""
     findings: list[Finding]
+    _places: dict[tuple[str, ChatType], tuple[Policy, list[Finding]]] = field(
+        default_factory=dict, repr=False
+    )
 
     @property
     def session(self) -> dict[str, Any]:
@@ -31,6 +37,13 @@ class Checked:
     @property
     def is_usable(self) -> bool:
         return not any(finding.fatal for finding in self.findings)
+
+    def rule_for(self, channel: str, chat_type: ChatType) -> tuple[Policy, list[Finding]]:
+        """The policy there, and its traps. Only for a usable config."""
+        if (channel, chat_type) not in self._places:
+            place = (self.rules, self.session, channel, chat_type)
+            self._places[channel, chat_type] = resolve_policy(*place), find_traps(*place)
+        return self._places[channel, chat_type]
 
 
 @dataclass(frozen=True)
@@ -106,10 +119,8 @@ class View:
         return as_sqlite if self.rules.sqlite_store and not has_json else as_json
 
     def _both_stores(self, agent: str) -> tuple[JsonStore, SqliteStore]:
-        if custom := dig(self.data, "session", "store"):
-            path = self.locations.expand(str(custom).replace("{agentId}", agent))
-        else:
-            path = self.locations.state / "agents" / agent / "sessions" / "sessions.json"
+        custom = dig(self.data, "session", "store")
+        path = _store_path(self.locations, agent, str(custom or ""))
         if path not in self._stores:
             self._stores[path] = JsonStore(path), SqliteStore(sqlite_path_for(path))
         return self._stores[path]
@@ -137,3 +148,10 @@ class View:
         name = "workspace" if profile.lower() == "default" else f"workspace-{profile}"
         at_home = locations.home / ".openclaw" / name
         return at_home if at_home.is_dir() else locations.state / name
+
+
+@lru_cache(maxsize=256)
+def _store_path(locations: Locations, agent: str, custom: str) -> Path:
+    if custom:
+        return locations.expand(custom.replace("{agentId}", agent))
+    return locations.state / "agents" / agent / "sessions" / "sessions.json"

@@ -222,6 +222,7 @@ async def test_with_botcmds_hung_the_assistant_answers_and_nothing_happens_late(
         assert (await gateway.turn("/sess policy idle 30m", group())).reply.text == NOT_RUNNING
         process.resume()
         assert "resets in 3 h" in (await gateway.turn("/sess status", group())).reply.text
+        await until(lambda: commands_logged() > before)
         assert commands_logged() == before + 1
 
 

@@ -26,7 +26,7 @@ from tests.support.home import serving, until
 
 
 def with_bridge(gateway, changes):
-    return merged({"plugins": gateway.config["plugins"]}, changes)
+    return changes | {"plugins": merged(gateway.config["plugins"], changes.get("plugins", {}))}
 
 
 async def install_bridge(gateway):

@@ -95,6 +95,7 @@ class Home:
         return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
 
     def events(self):
+        self.app.events.flush()
         with contextlib.closing(sqlite3.connect(self.app.db.path)) as connection:
             connection.row_factory = sqlite3.Row
             return [dict(row) for row in connection.execute("select * from events order by id")]

@@ -44,7 +44,7 @@ async def test_a_call_without_the_secret_is_refused(home, endpoint):
     for_another_path = endpoint.secret.seal(payload, b"/claim")
     for body in (b"", b'{"message": {}}', Secret().seal(payload, b"/command"), for_another_path):
         assert await status_of(endpoint, "/command", body) == 401
-    assert not home.app.db.rows("select * from events")
+    assert not home.events()
 
 
 async def test_a_request_over_the_limit_is_refused(endpoint):
