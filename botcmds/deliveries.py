@@ -23,7 +23,7 @@ def claim(db: Database, request: Request, command: str, now: int) -> bool:
         if db.row(f"select 1 from deliveries where ({', '.join(row)}) = (?, ?, ?, ?, ?)", *row.values()):
             return False
         has_twin = chat.is_group and _pair(db, request, digest)
-        row |= {"user": request.sender.id, "digest": digest, "sent_at": request.sent_at or now, "at": now}
+        row |= {"user": request.sender.id, "digest": digest, "sent_at": request.sent_at, "at": now}
         db.insert("deliveries", {**row, "is_paired": has_twin or not chat.is_group})
     return not has_twin
 

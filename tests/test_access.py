@@ -23,7 +23,7 @@ NEEDS = {
         *("session policy idle 5m", "session policy default", "session resume", "session notify on"),
         *(
             "remember tea",
-            "forget all",
+            "forget p1",
             "probe",
             "probe stop",
             "probe last",
@@ -63,10 +63,16 @@ async def test_every_command_for_every_role(home, way, chat, role):
     sender = Sender([STRANGER, MEMBER, ADMIN, OWNER][role], is_admin=role is Role.ADMIN)
     chat = replace(chat, way=way, id=chat.id if chat.is_group else sender.id)
     claimed = role if way is Way.SHELL and role else None
+    someone_else = {"user": "555", "role": Role.ADMIN if chat.is_group else Role.OWNER}
+    assert (await home.say("/remember coffee", chat, **someone_else)).data["id"] == "p1"
     for needed, lines in NEEDS.items():
         for line in lines:
             reply = await home.say(f"/{line}", chat, user=sender, role=claimed)
-            assert is_refused(reply) == (role < needed), f"/{line}: {reply}"
+            is_own_business = role and not chat.is_group and line == "session notify on"
+            if line == "forget p1" and role < Role.OWNER and not chat.is_group:
+                assert not reply.ok  # The owner's pins are not even named to others.
+            else:
+                assert is_refused(reply) == (role < needed and not is_own_business), f"/{line}: {reply}"
             assert "botcmds failed" not in str(reply)
 
 

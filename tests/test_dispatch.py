@@ -39,6 +39,11 @@ async def test_another_message_is_not_taken_for_a_twin(home, other):
     )
 
 
+async def test_a_press_or_an_interaction_is_nobodys_twin(home):
+    await home.say("/session status", BY_COMPANION, event_id="7")
+    assert await home.say("/session status", BY_BRIDGE, event_id="8", sent_at=now_ms())
+
+
 async def test_the_log_says_who_ran_what_and_holds_no_chat_text(home):
     assert await home.say("an ordinary secret") is None
     await home.say("/remember a pinned secret", GROUP)
