@@ -100,9 +100,15 @@ def find_memory(view: View, agent: str) -> MemoryFile:
     return MemoryFile(workspace / name, cap, obstacle, rules)
 
 
+def file_cap(view: View, agent: str, name: str) -> int:
+    """A workspace file's own cap, before the cap on all of them together."""
+    cap = _limit(view, agent, "bootstrapMaxChars") or view.rules.memory_file_cap
+    return min(cap, view.rules.user_file_cap or cap) if name == "USER.md" else cap
+
+
 def _cap(view: View, agent: str, workspace: Path, entries: dict[str, os.DirEntry[str]]) -> int:
     rules = view.rules
-    cap = _limit(view, agent, "bootstrapMaxChars") or rules.memory_file_cap
+    cap = file_cap(view, agent, NAME)
     left = _limit(view, agent, "bootstrapTotalMaxChars") or rules.memory_total_cap
     if left is None:
         return cap
@@ -112,9 +118,7 @@ def _cap(view: View, agent: str, workspace: Path, entries: dict[str, os.DirEntry
             left -= utf16_length(f"[MISSING] Expected at: {workspace}/{name}")
     # A file never has more characters than bytes, so most workspaces need no reading.
     if left - sum(map(_size, before)) < cap:
-        for entry in before:
-            own_cap = rules.user_file_cap if entry.name == "USER.md" else None
-            left -= min(_length(Path(entry)), cap, own_cap or cap)
+        left -= sum(min(_length(Path(entry)), file_cap(view, agent, entry.name)) for entry in before)
     return min(cap, left) if left >= _SMALLEST_SHARE else 0
 
 

@@ -63,6 +63,15 @@ class Rules:
     silent_commands: bool = False
     """Whether a plugin's command may answer nothing."""
 
+    light_runs: bool = False
+    """The `agent` call can leave out the workspace files."""
+    held_sessions: bool = False
+    """The `agent` call can hold a session past its reset time."""
+    history_batches: bool = False
+    """History limits evict in batches, and an account's own count."""
+    consolidates: bool | None = None
+    """Whether memory consolidation is on by default. None where there is none."""
+
     memory_in_groups: bool = True
     memory_file_cap: int = 20_000
     memory_total_cap: int | None = None
@@ -86,6 +95,7 @@ class Rules:
     )
     """They use up the total cap first."""
     optional_files: tuple[str, ...] = ()
+    """Each of the others, if missing, costs a line that says so."""
     user_file_cap: int | None = None
 
 
@@ -101,6 +111,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     (2026, 3, 13): {"memory_total_cap": 150_000},
     (2026, 3, 22): {"bare_idle_minutes": 0},
     (2026, 3, 24): {**_skipped("discord", "telegram-dm", "telegram-topic"), "dispatch_hook": True},
+    (2026, 4, 10): {"light_runs": True, "consolidates": False},
     (2026, 4, 21): {
         "memory_file_cap": 12_000,
         "memory_total_cap": 60_000,
@@ -135,6 +146,9 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "queue_debounce_key": False,
         "sqlite_store": True,
         "strict_routing": True,
+        "held_sessions": True,
+        "history_batches": True,
+        "consolidates": True,
         "memory_in_groups": False,
         "memory_follows_links": False,
         "files_before_memory": ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md"),
