@@ -5,7 +5,7 @@ import re
 from botcmds.call import Call
 from botcmds.chat import Role
 from botcmds.commands.confirm import ask
-from botcmds.i18n import t
+from botcmds.i18n import later, t
 from botcmds.pins import ledger, wording
 from botcmds.pins.desk import Desk
 from botcmds.pins.pin import MAX_CHARACTERS, Pin, State, checked_fact
@@ -63,17 +63,13 @@ async def forget(call: Call) -> Reply:
             chosen = [_choose(desk, visible, pin_id, is_admin=is_admin) for pin_id in wanted]
         await desk.forget(chosen)
     call.change = _for_log(chosen)
-    lines = [*_summary(t("🗑️ Forgotten:"), chosen), *_leftovers(desk, chosen), *_notice(desk)]
+    lines = [*_summary(later("🗑️ Forgotten: {what}"), chosen), *_leftovers(desk, chosen), *_notice(desk)]
     return Reply(lines, buttons=[Button(t("Undo"), f"/forget undo {chosen[0].label}")])
 
 
 async def _list(desk: Desk) -> Reply:
     async with ledger.changing_pins(desk.db):
-        try:
-            await desk.refresh()
-        except Problem:
-            if desk.call.is_private:
-                raise
+        await desk.refresh()
         pins = desk.visible()
     data: dict[str, object] = {"pins": [{"id": pin.label, "day": pin.day, "text": pin.text} for pin in pins]}
     if not pins:
@@ -112,7 +108,9 @@ async def _undo(desk: Desk, wanted: list[int]) -> Reply:
             raise Problem(t("You have forgotten nothing here that I can bring back."))
         await desk.restore(chosen)
     call.change = f"undo {_for_log(chosen)}"
-    return Reply([*_summary(t("📌 Pinned again:"), chosen), *_footer(desk)], data={"id": chosen[0].label})
+    return Reply(
+        [*_summary(later("📌 Pinned again: {what}"), chosen), *_footer(desk)], data={"id": chosen[0].label}
+    )
 
 
 def _ids(call: Call, words: list[str]) -> list[int]:
@@ -165,6 +163,13 @@ def _leftovers(desk: Desk, forgotten: list[Pin]) -> list[Text]:
                     file=desk.memory.path.name,
                 )
             )
+    repeated = [pin for pin in forgotten if pin.by_owner and not pin.file]
+    if desk.synced and any(
+        pin.says(kept.text) for pin in repeated for kept in desk.synced.sheet.pins.values()
+    ):
+        lines.append(
+            t("It was also pinned elsewhere. To remove that too, use `/remember` in a private chat.")
+        )
     return [*lines, t("A conversation under way may still recall it until `/new`.")]
 
 
@@ -179,8 +184,10 @@ def _notice(desk: Desk) -> list[Text]:
     return [wording.rewrite_notice()] if is_due else []
 
 
-def _summary(headline: Text, pins: list[Pin]) -> list[Text]:
-    return [headline + " " + wording.pin_line(pins[0])] if len(pins) == 1 else [headline, *_some(pins)]
+def _summary(headline: str, pins: list[Pin]) -> list[Text]:
+    if len(pins) == 1:
+        return [t(headline, what=wording.pin_line(pins[0]))]
+    return [t(headline, what=t("{count} pins", count=len(pins))), *_some(pins)]
 
 
 def _some(pins: list[Pin]) -> list[Text]:

@@ -42,8 +42,12 @@ class Desk:
 
     async def refresh(self) -> None:
         """Take in what was done to the file by hand. Only the owner's commands touch it."""
-        if self.call.is_owner:
-            self.synced = await sync(self.db, self.memory, self.agent)
+        try:
+            if self.call.is_owner:
+                self.synced = await sync(self.db, self.memory, self.agent)
+        except Problem:
+            if self.call.is_private:  # A group's own pins do not depend on the file.
+                raise
 
     def visible(self) -> list[Pin]:
         in_file = self.synced.sheet.pins.values() if self.synced and self.call.is_private else ()
@@ -130,6 +134,8 @@ class Desk:
         ledger.prune(self.db, self.call.now)
 
     async def restore(self, pins: list[Pin]) -> None:
+        in_file = [*self.synced.sheet.pins.values()] if self.synced else []
+        pins = [pin._replace(file="") if _saying(in_file, pin.text) else pin for pin in pins]
         self._require_room_in_chat([pin for pin in pins if pin.chat])
         for agent in self._agents_of(pins):
             await self._sync(agent, [pin for pin in pins if pin.file and pin.agent == agent])
@@ -169,13 +175,11 @@ class Desk:
             raise Problem(t("Not pinned.") + " " + cause, fix, finding=f"memory-{self.memory.obstacle}")
 
     def _require_room_in_chat(self, adding: list[Pin]) -> None:
-        present = ledger.of_chat(self.db, self.room)
-        for thread in {pin.thread for pin in adding}:
+        for channel, chat, thread in {(pin.channel, pin.chat, pin.thread) for pin in adding}:
+            present = ledger.of_chat(self.db, Chat(channel, chat, True, thread))
             same_place = [pin for pin in present if pin.thread == thread]
-            if (
-                notes.size_of([*same_place, *(p for p in adding if p.thread == thread)])
-                > notes.MAX_CHARACTERS
-            ):
+            added = [pin for pin in adding if (pin.chat, pin.thread) == (chat, thread)]
+            if notes.size_of([*same_place, *added]) > notes.MAX_CHARACTERS:
                 limit = f"{notes.MAX_CHARACTERS:,}"
                 cause = t("Not pinned: a chat's pins take at most {limit} characters together.", limit=limit)
                 raise Problem(cause, *what_to_forget(same_place), finding="pins-full")

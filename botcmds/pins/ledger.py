@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import ExitStack, asynccontextmanager
+from functools import cache
 from pathlib import Path
 
 from botcmds.chat import Chat
@@ -37,12 +38,17 @@ async def changing_pins(db: Database) -> AsyncIterator[None]:
         yield
 
 
+@cache
+def _lock_names(database: Path) -> tuple[Path, Path]:
+    return database.with_name("pins"), database.with_name("locks")
+
+
 def _try_lock(database: Path, held: ExitStack) -> bool:
     # The file lock lets its own thread in again, so tasks need a mark of their own.
     if database in _changing:
         return False
     try:
-        held.enter_context(locked(database.with_name("pins"), database.with_name("locks"), timeout=0))
+        held.enter_context(locked(*_lock_names(database), timeout=0))
     except TimeoutError:
         return False
     except OSError as error:

@@ -60,7 +60,7 @@ class Pin(NamedTuple):
 
 def checked_fact(typed: str) -> str:
     """The text as typed, with every kind of line break made `\\n`."""
-    fact = "\n".join(line.rstrip() for line in typed.strip().splitlines())
+    fact = "\n".join(typed.strip().splitlines())
     if len(fact) > MAX_CHARACTERS:
         raise Problem(
             t(

@@ -67,7 +67,8 @@ async def test_the_same_fact_twice_is_one_entry(home, memory):
     again = await home.say("/remember I  take tea ")
     assert (again.data["id"], again.buttons) == ("p1", [])
     assert "Already pinned: p1" in str(again)
-    await home.say((await home.say("/remember I take tea", GROUP)).buttons[0].command, GROUP)
+    undone = await home.say((await home.say("/remember I take tea", GROUP)).buttons[0].command, GROUP)
+    assert "also pinned elsewhere" in str(undone)
     assert memory.read_text("utf-8").count("take tea") == 1
     assert await listed(home, GROUP) == []
 
@@ -187,10 +188,33 @@ async def test_forget_all_is_confirmed_and_can_be_undone(home, memory):
     assert not (await home.say("/forget undo")).ok
 
 
-async def test_undo_never_pins_a_fact_twice(home):
-    for line in ("/remember tea", "/forget p1", "/remember tea", "/forget undo p1"):
-        await home.say(line)
-    assert await listed(home) == ["tea"]
+@pytest.mark.parametrize("chat", [DM, GROUP])
+async def test_undo_never_pins_a_fact_twice(home, chat):
+    await home.say("/remember tea", chat)
+    await home.say("/forget p1", chat)
+    await home.say("/remember tea")
+    await home.say("/forget undo p1", chat)
+    assert await listed(home) == await listed(home, chat) == ["tea"]
+
+
+async def test_an_unreadable_file_does_not_lock_a_groups_own_pins(home, memory):
+    await home.say("/remember spam", GROUP, **ADMIN)
+    memory.write_bytes("记忆".encode("gbk"))
+    assert await listed(home, GROUP) == ["spam"]
+    assert (await home.say("/forget p1", GROUP)).ok
+
+
+@pytest.mark.parametrize(
+    ("defaults", "is_pinned", "advice"),
+    [
+        ({"contextInjection": "never"}, True, "Remove that"),
+        ({"bootstrapTotalMaxChars": 100}, False, "no room"),
+    ],
+)
+async def test_a_config_that_keeps_the_file_from_the_model_is_named(home, defaults, is_pinned, advice):
+    home.configure(agents={"defaults": defaults})
+    reply = await home.say("/remember tea")
+    assert (reply.ok, advice in str(reply), "assistant sees" in str(reply)) == (is_pinned, True, False)
 
 
 @pytest.mark.parametrize("typed", ["p1", "P1", "1", "#1", "ｐ１。", "[p1]", "<p1>"])
