@@ -9,7 +9,6 @@ from botcmds.openclaw.accounts import accounts_of
 from botcmds.openclaw.config import dig, section
 from botcmds.openclaw.releases import Rules
 
-_BATCHES_SINCE = (2026, 8, 1)
 _KEY = re.compile(
     r"agent:[^:]+:(?P<channel>[^:]+):"
     r"(?:(?:group|channel):.+|(?:(?P<account>[^:]+):)??(?:direct|dm):(?P<peer>.+?)(?::(?:thread|topic):\d+)?)"
@@ -42,19 +41,18 @@ def history_limit(rules: Rules, config: dict[str, Any], key: str, account: str) 
     """The limit on the session `key`, reached through the assistant's `account`. None if all is sent."""
     if not (shape := _KEY.fullmatch(key)):
         return None
-    is_recent = rules.since >= _BATCHES_SINCE
-    if shape["account"] and not is_recent:
+    if shape["account"] and not rules.history_batches:
         return None
     channel, peer = shape["channel"], shape["peer"]
     blocks = {f"channels.{channel}": section(config, "channels", channel)}
-    if is_recent and (own := accounts_of(config, channel).get(account)):
+    if rules.history_batches and (own := accounts_of(config, channel).get(account)):
         blocks = {f"channels.{channel}.accounts.{account}": own, **blocks}
     name = "dmHistoryLimit" if peer else "historyLimit"
     choices = [(f"{path}.{name}", block.get(name)) for path, block in blocks.items()]
     # An account's `dms` replaces the channel's as a whole.
     if peer and (path := next((path for path, block in blocks.items() if "dms" in block), None)):
         choices.insert(0, (f"{path}.dms.{peer}.historyLimit", dig(blocks[path], "dms", peer, "historyLimit")))
-    source, turns = next((choice for choice in choices if isinstance(choice[1], int)), ("", 0))
+    source, turns = next(((at, value) for at, value in choices if isinstance(value, int)), ("", 0))
     if turns <= 0:
         return None
-    return HistoryLimit(turns, source, math.ceil(turns * 1.5) if is_recent else turns)
+    return HistoryLimit(turns, source, math.ceil(turns * 1.5) if rules.history_batches else turns)

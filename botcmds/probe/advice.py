@@ -110,7 +110,7 @@ def _context(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
 def _keep_longer(run: Run, cut: str) -> list[Text]:
     dearer = t("more tokens for each message in a long conversation")
     if cut == "history" and run.limit:
-        turns = max(run.script.turns, 2 * run.limit.turns)
+        turns = 2 * max(run.script.turns, run.limit.turns)
         return _change(t("raise `{key}` to {turns} or more", key=run.limit.key, turns=turns), dearer)
     if cut == "history":
         change = t("remove `plugins.slots.contextEngine`, or the plugin that trims the history")

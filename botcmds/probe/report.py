@@ -27,7 +27,7 @@ def progress(run: Run, estimate: Text) -> Reply:
     if done == total or run.was_stopped:
         return Reply([t("🔬 The probe has ended; its report follows"), estimate], progress=(done, total))
     lines = [t("🔬 Probing: {done} of {total} replies", done=done, total=total), estimate]
-    lines += _strips([(name_arm(arm), arm) for arm in run.arms]) if done else []
+    lines += _strips([(name_arm(arm), arm) for arm in run.arms]) or filter(None, [one_arm_note(run)])
     return Reply(lines, buttons=[Button(t("Stop"), "/probe stop")], progress=(done, total))
 
 
@@ -106,7 +106,8 @@ def _evidence(run: Run) -> list[Text]:
     if shown := arm.stable_miss or (arm.turns[-1].number if arm.turns and arm.turns[-1].faults else None):
         turn = arm.turns[shown - 1]
         lines.append(t("Turn {turn}: {faults}", turn=shown, faults=describe_faults(turn)))
-        lines.append(code(excerpt(turn.quote, _SHOWN_CHARACTERS)))
+        if turn.quote != "…":
+            lines.append(code(excerpt(turn.quote, _SHOWN_CHARACTERS)))
         if arm.cut and arm.cut.number < shown:
             lines.append(t("Until then it could copy its own earlier replies."))
     if lone := [str(turn.number) for turn in arm.lone_misses if turn.number != shown]:
@@ -114,6 +115,8 @@ def _evidence(run: Run) -> list[Text]:
     if arm.turns and arm.turns[-1].asks_code and arm.turns[-1].number != shown and not arm.failed_turn:
         is_known = arm.turns[-1].held
         lines.append(t("It still knew the code word.") if is_known else t("It had lost the code word too."))
+    if (other := comparable_arm(run)) and other.stable_miss not in (None, arm.stable_miss):
+        lines.append(t("With memory off it failed from turn {turn}.", turn=other.stable_miss))
     if summarised := next((turn for turn in arm.turns if turn.opening == "summary"), None):
         lines.append(t("A compaction before turn {turn} kept the opening.", turn=summarised.number))
     return lines

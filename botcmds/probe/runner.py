@@ -91,11 +91,14 @@ class Runner:
         limit = self._run.limit
         if answer.was_reset:
             return "reset"
-        if answer.summary is not None:
-            return "summary" if holds_opening(self._script, answer.summary) else "compaction"
-        if answer.earlier_messages is not None:
-            return "history" if answer.earlier_messages < 2 * (number - 1) else "present"
-        return "history" if limit and number >= limit.first_turn_leaves_at else "present"
+        if answer.summary and not holds_opening(self._script, answer.summary):
+            return "compaction"
+        if answer.earlier_messages is None and limit and number >= limit.first_turn_leaves_at:
+            return "history"
+        if answer.summary:
+            return "summary"
+        is_short = answer.earlier_messages is not None and answer.earlier_messages < 2 * (number - 1)
+        return "history" if is_short else "present"
 
     def _flag_memory(self) -> None:
         arm, (replies, *others) = self._run.arms[0], self._replies

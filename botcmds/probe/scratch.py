@@ -3,12 +3,13 @@
 import asyncio
 import re
 import secrets
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from botcmds.app import App
 from botcmds.openclaw.config import dig, items, section
 from botcmds.openclaw.gateway import GatewayDown, GatewayRefused, Json
+from botcmds.openclaw.store import Entry, Store
 from botcmds.openclaw.transcripts import read_messages, transcripts_of
 from botcmds.probe.cleanup import delete_session, note_session
 from botcmds.probe.guard import is_guarded, require_own_runtime
@@ -36,7 +37,7 @@ class Answer:
     earlier_messages: int | None = None
     """How many went with the question, on releases that say."""
     summary: str | None = field(default=None, repr=False)
-    """Of the latest compaction before this reply."""
+    """What a compaction had put in the opening's place by the time of this reply."""
     was_reset: bool = False
 
 
@@ -151,19 +152,10 @@ class Scratch:
         if (entry := store.get(self._key)) is None:
             return False
 
-        def read_summary() -> str | None:
-            transcripts = transcripts_of(store)
-            pointer = transcripts.current(entry)
-            replied = read_messages(transcripts, pointer, 1, newest_first=True)
-            # A compaction that followed the reply counts only from the next turn.
-            until = replied[0].at if replied and replied[0].at else 0
-            events = [event for at, event in transcripts.compaction_events(pointer) if at < until]
-            return str(events[-1].get("summary")) if events else self._summary
-
         beginning = self._session_id, entry.started_at
         self._beginning = self._beginning or beginning
         if entry.number("compactionCount"):
-            self._summary = await asyncio.to_thread(read_summary)
+            self._summary = await asyncio.to_thread(_summary_in_force, store, entry) or self._summary
             return False
         return beginning != self._beginning
 
@@ -178,3 +170,22 @@ class Scratch:
             if isinstance(secret := dig(provider, "apiKey"), str) and secret:
                 text = text.replace(secret, "***")
         return excerpt(_KEY_LIKE.sub("***", text), 200)
+
+
+def _summary_in_force(store: Store, entry: Entry) -> str | None:
+    transcripts = transcripts_of(store)
+    pointer = transcripts.current(entry)
+    replied = read_messages(transcripts, pointer, 1, newest_first=True)
+    # A compaction that followed the reply counts only from the next turn.
+    until = replied[0].at if replied and replied[0].at else 0
+    compactions = [event for at, event in transcripts.compaction_events(pointer) if at < until]
+    if not compactions:
+        return None
+    # Older releases may compact and yet keep every message, the opening included.
+    with closing(transcripts.events(pointer, newest_first=False)) as events:
+        for _, event in events:
+            if event.get("id") == compactions[-1].get("firstKeptEntryId"):
+                return None
+            if dig(event, "message", "role") == "user":
+                break
+    return str(compactions[-1].get("summary") or "-")

@@ -114,7 +114,7 @@ OLD = {
     "compaction": compacted(SMALL, arms=(True,), options={"key": MAIN_KEY}),
     "no telling memory from the model": Setup(
         "inconclusive",
-        dm("102"),
+        UNLIMITED,
         turn=3,
         cause="no-comparison",
         arms=(True,),

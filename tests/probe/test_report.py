@@ -76,7 +76,7 @@ def test_a_report_gives_the_answer_the_strips_and_one_change():
         "✅✅✅✅❌❌ │ ✅✅✅✅❌❌ 1–6",
         "❌➖➖➖➖➖ │ ❌➖➖➖➖➖ 7",
     ]
-    assert lines[-2] == "Change: raise channels.telegram.historyLimit to 8 or more."
+    assert lines[-2] == "Change: raise channels.telegram.historyLimit to 16 or more."
     assert [file.name for file in reply.files] == ["probe-7-memory-on.csv", "probe-7-memory-off.csv"]
 
 
