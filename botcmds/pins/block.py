@@ -52,7 +52,8 @@ class Block:
     """A file, cut in three around its block or around the place for one."""
 
     before: bytes
-    after: bytes
+    after: memoryview
+    """Not a copy, as it can be large."""
     line_end: bytes
     items: list[Item] = field(default_factory=list)
     newest: int = 0
@@ -97,7 +98,7 @@ class Block:
 def read_block(data: bytes | None) -> Block:
     """`data` is valid UTF-8, or None for a file that does not exist."""
     if data is None:
-        return Block(b"", b"", b"\n", made_file=True)
+        return Block(b"", memoryview(b""), b"\n", made_file=True)
     if (markers := _find_markers(data)) is None:
         first = _LINE_END.search(data)
         return _place_for_block(data, first[0] if first else b"\n")
@@ -110,7 +111,7 @@ def read_block(data: bytes | None) -> Block:
     before = before.removesuffix(line_end) if ends_file else before
     return Block(
         before,
-        data[end.end() :],
+        memoryview(data)[end.end() :],
         line_end,
         items,
         int(newest[1]) if newest else max((item.id for item in items), default=0),
@@ -161,4 +162,4 @@ def _place_for_block(data: bytes, line_end: bytes) -> Block:
     at = _opening_length(data)
     before = data[:at]
     ends_file = before not in (b"", BOM_UTF8) and not before.endswith((b"\r", b"\n"))
-    return Block(before, data[at:], line_end, ends_file=ends_file)
+    return Block(before, memoryview(data)[at:], line_end, ends_file=ends_file)

@@ -158,10 +158,17 @@ class Desk:
     def _draft(self, pin_id: int, fact: str) -> Pin:
         call, chat, sender = self.call, self.call.chat, self.call.request.sender
         day = local(call.now, call.view.user_zone).date().isoformat()
-        pin = Pin(pin_id, fact, day, user=sender.id, by_owner=call.is_owner, language=current_language())
-        if call.is_owner:
-            direct = Chat(chat.channel, sender.id, False, account=chat.account, way=chat.way)
-            pin = pin._replace(owner_chat=(direct if chat.is_group else chat).dumps())
+        if chat.is_group:
+            chat = Chat(chat.channel, sender.id, False, account=chat.account, way=chat.way)
+        pin = Pin(
+            pin_id,
+            fact,
+            day,
+            user=sender.id,
+            by_owner=call.is_owner,
+            owner_chat=chat.dumps() if call.is_owner else "",
+            language=current_language(),
+        )
         if call.is_private:
             return pin
         room = self.room

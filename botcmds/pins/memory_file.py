@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from botcmds import files
 from botcmds.database import Database
@@ -25,7 +25,10 @@ SETTLE_SECONDS = 0.5
 _PATIENCE_SECONDS = 10
 _LARGEST_BYTES = 20 * 1024 * 1024
 _SMALL_FILE = 64 * 1024
-_PIECE_BYTES = 16 * 1024
+_PIECE_BYTES = 64 * 1024
+"""Going through a large file in pieces is several times faster than holding another copy of it."""
+_last_seen: dict[Path, tuple[bytes, int]] = {}
+"""Each file's content and length, since comparing bytes costs far less than counting characters."""
 
 
 class Synced(NamedTuple):
@@ -49,8 +52,7 @@ async def sync(
     file = os.path.realpath(memory.path)
     deadline, settled = time.monotonic() + _PATIENCE_SECONDS, None
     while time.monotonic() < deadline:
-        data = _read(memory.path)
-        length = _length(memory.path, data or b"")
+        data, length = _read(memory.path)
         sheet = Sheet(db, memory, agent, file, data, now_ms())
         if (sheet.has_lost_pins or data == b"") and settled != (data,):
             settled = (data,)
@@ -66,29 +68,45 @@ async def sync(
                 await asyncio.sleep(0.01)
                 continue
             length += sheet.block.growth()
+            _last_seen[memory.path] = content or b"", length
+        if sheet.has_put_back:
+            ledger.leave_notice(db, agent)
         if sheet.changed:
-            with db.transaction(durable=durable):
-                ledger.save(db, sheet.changed.values())
-                if sheet.has_put_back:
-                    ledger.leave_notice(db, agent)
+            ledger.save(db, sheet.changed.values(), durable=durable)
         return Synced(sheet, length - _trailing_blanks(content or b""))
     raise Problem(t("Something else keeps writing to `{file}`. Try again.", file=memory.path.name))
 
 
-def _read(path: Path) -> bytes | None:
+def _read(path: Path) -> tuple[bytes | None, int]:
+    """The file's content and its length in UTF-16 units."""
     try:
         with open(path, "rb", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size > _LARGEST_BYTES:
+            size, seen = os.fstat(file.fileno()).st_size, _last_seen.get(path)
+            if size > _LARGEST_BYTES:
                 raise _failure(path, t("it is over 20 MB"))
-            return file.read()
+            if seen and len(seen[0]) == size and _starts_with(file, seen[0]):
+                return seen
+            file.seek(0)
+            data = file.read()
     except FileNotFoundError:
-        return None
+        return None, 0
     except OSError as error:
         raise _failure(path, error.strerror) from None
+    _last_seen[path] = data, _length(path, data)
+    return _last_seen[path]
+
+
+def _starts_with(file: BinaryIO, content: bytes) -> bool:
+    at = 0
+    while at < len(content):
+        piece = file.read(min(_PIECE_BYTES, len(content) - at))
+        if not piece or not content.startswith(piece, at):
+            return False
+        at += len(piece)
+    return True
 
 
 def _length(path: Path, data: bytes) -> int:
-    """In UTF-16 units. Piece by piece, which is several times faster for a large file."""
     pieces = (data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
     with suppress(UnicodeDecodeError):
         if b"\0" not in data:  # UTF-16 without a BOM can pass for UTF-8, with NULs.
@@ -114,16 +132,17 @@ def _write(path: Path, content: bytes | None, old: bytes | None) -> bool:
             path.parent.mkdir(exist_ok=True)  # OpenClaw makes a workspace only at its first turn.
         if content is None and _is_alone(path):
             content = b""
-        if content is not None:
-            files.replace_file(path, content, expected=old)
-        elif old is not None:
-            files.remove_file(path, expected=old)
+        if content is None:
+            files.remove_file(path, expected=old or b"")
+            return True
+        files.replace_file(path, content, expected=old)
+        with suppress(FileNotFoundError), open(path, "rb", buffering=0) as file:
+            return _starts_with(file, content)
     except files.ChangedMeanwhile:
-        return False
+        pass
     except OSError as error:
         raise _failure(path, error.strerror) from None
-    found = _read(path)
-    return found == content or bool(found and content and found.startswith(content))
+    return False
 
 
 def _is_alone(path: Path) -> bool:

@@ -25,6 +25,7 @@ class Sheet:
         self.has_put_back = False
         self.needs_writing = False
         self._db, self._agent, self._file, self._now = db, agent, file, now
+        self._head, _ = memory.head_and_tail(10 * MAX_BYTES)
         known = {pin.id: pin for pin in ledger.of_file(db, file, agent)}
         self._match_lines(known)
         for pin in known.values():
@@ -50,9 +51,8 @@ class Sheet:
 
     def overflow(self) -> int:
         """By how many UTF-16 units the block ends past the part that is kept however the file grows."""
-        head, _ = self.memory.head_and_tail(10 * MAX_BYTES)
         top = self.block.through_block()
-        return 0 if len(top) <= head else max(0, utf16_length(top.decode()) - head)
+        return 0 if len(top) <= self._head else max(0, utf16_length(top.decode()) - self._head)
 
     def _match_lines(self, known: dict[int, Pin]) -> None:
         kept: list[Item] = []
