@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from io import BytesIO
-from itertools import islice
+from itertools import accumulate, chain, islice
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
@@ -33,6 +33,8 @@ from botcmds.reply import Problem
 _BLOCK_BYTES = 32 * 1024
 _COMPACTIONS_WITHIN_BYTES = 512 * 1024
 _RIVALS_OPENED = 200
+_LONGEST_RENAME = 2 * SECOND
+"""From storing the new entry to renaming the old transcript."""
 _LONGEST_START = 30 * SECOND
 """From renaming the old transcript to opening the new one."""
 _NAME = re.compile(
@@ -69,14 +71,16 @@ class JsonTranscripts:
         known = [each for each in dict.fromkeys([*family, *earlier_ids]) if each != current.session_id]
         files = (self._files.get(session_id) for session_id in known[-MAX_ENDINGS:])
         endings = [Ending(file.reset_at, file.pointer) for file in files if file and file.reset_at]
-        began = entry.started_at or self._began(current) or (entry.updated_at if entry.is_blank else None)
+        opened = self._began(current)
+        stored = entry.started_at or (entry.updated_at if entry.is_blank and not opened else None)
+        began = stored or opened
         if began and not any(abs(ending.at - began) <= _LONGEST_START for ending in endings):
             # A compaction, too, can bring a new id, but it leaves its count behind.
             if family[-2:-1] and not entry.number("compactionCount"):
                 if not any(ending.pointer and ending.pointer.session_id == family[-2] for ending in endings):
                     endings.append(Ending(began, Pointer(family[-2])))
             elif not family:
-                endings += self._by_timing(current, began, set(known))
+                endings += self._by_timing(current, began, set(known), is_stored=bool(stored))
         return sorted(endings, key=lambda ending: ending.at)
 
     def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
@@ -97,38 +101,49 @@ class JsonTranscripts:
                 found.append((at, event))
         return found[::-1]
 
-    def _by_timing(self, later: Pointer, began: int | None, known: set[str]) -> Iterator[Ending]:
-        """An archive does not name its chat, so look for one that ended as this conversation began."""
+    def _by_timing(self, later: Pointer, began: int, known: set[str], *, is_stored: bool) -> Iterator[Ending]:
+        """An archive does not name its chat, so look for one that ended as this conversation began.
+
+        `began` is by the entry if `is_stored`, else by the transcript.
+        """
         is_sure, taken = True, {later.session_id, *known}
-        name = _NAME.fullmatch(later.file)
+        topic = name["topic"] if (name := _NAME.fullmatch(later.file)) else None
         while began and len(taken) <= MAX_ENDINGS:
+            first, last = (began, began + _LONGEST_RENAME) if is_stored else (began - _LONGEST_START, began)
             near = [
-                (abs(began - file.reset_at), file.reset_at, file)
+                (file.reset_at, file.pointer)
                 for file in self._files.values()
                 if file.reset_at
-                and -SECOND <= began - file.reset_at <= _LONGEST_START
+                and first <= file.reset_at <= last
                 and file.session_id not in taken
-                and not (name and name["topic"] and name["topic"] != file.topic)
+                and topic in (None, file.topic)
             ]
+            near.sort(key=lambda match: abs(match[0] - began))
             here = self._origin(later) if near else ""
-            for _, at, file in sorted(near, key=lambda match: match[0]):
-                there = self._origin(file.pointer)
-                if here == there if here and there else not self._is_claimed(at, began):
-                    is_sure = is_sure and here == there != "" and len(near) == 1
-                    yield Ending(at, file.pointer, is_sure=is_sure)
-                    taken.add(file.session_id)
-                    later, began = file.pointer, self._began(file.pointer)
-                    break
-            else:
+            origins = [(at, pointer, self._origin(pointer)) for at, pointer in near]
+            matches = [(at, pointer) for at, pointer, there in origins if here and here == there]
+            is_sure = is_sure and len(matches) == 1
+            unnamed = (
+                (at, pointer)
+                for at, pointer, there in origins
+                if not (here and there) and not self._is_claimed(at, began)
+            )
+            if (match := next(chain(matches, unnamed), None)) is None:
                 return
+            at, later = match
+            yield Ending(at, later, is_sure=is_sure)
+            taken.add(later.session_id)
+            began, is_stored = self._began(later) or 0, False
 
     def _is_claimed(self, reset_at: int, began: int) -> bool:
-        """Whether other conversations, which began sooner after that reset, account for it."""
+        """Whether another conversation accounts for that reset. Each new one takes the latest left."""
         files = self._files.values()
         written = (((signature(self._folder / file.name) or (0, 0, 0))[2], file.name) for file in files)
         since = heapq.nsmallest(_RIVALS_OPENED, (each for each in written if each[0] >= reset_at * 10**6))
-        rivals = sum(reset_at <= (self._began(Pointer("", file=name)) or 0) < began for _, name in since)
-        return rivals >= sum(reset_at - SECOND <= (file.reset_at or 0) <= began + SECOND for file in files)
+        steps = [(self._began(Pointer("", file=name)) or 0, -1) for _, name in since]
+        steps += [(file.reset_at or 0, 1) for file in files]
+        between = (step for at, step in sorted(steps) if reset_at < at < began)
+        return 0 in accumulate(between, initial=1)
 
     def _origin(self, pointer: Pointer) -> str:
         """The group or the person that its opening message came from, if it says."""

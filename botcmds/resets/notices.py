@@ -63,12 +63,11 @@ async def send_notice(
     conversation = where.conversation
     await catch_up(app, view, conversation)
     reset = next((reset for reset in recorded(app.db, key, MAX_ENDINGS) if not reset.is_empty), None)
-    if not (
-        reset and reset.at == at and reset.cause in TIMED and find_preference(app.db, conversation.room).is_on
-    ):
+    is_news = reset is not None and reset.at == at and reset.cause in TIMED and reset.is_sure
+    if not (reset and is_news and find_preference(app.db, conversation.room).is_on):
         try_at(None)
         return
-    said = await _last_said(conversation, reset.pointer if reset.is_sure else None)
+    said = await _last_said(conversation, reset.pointer)
     with language(_language(app, where, said)):
         reply = _notice(app, view, conversation, reset)
     with app.db.transaction():

@@ -1,8 +1,10 @@
 import pytest
 
 from botcmds.chat import Chat, Role
+from botcmds.durations import DAY, MINUTE
 from botcmds.timeouts import set_timeout
-from tests.support.home import DM, GROUP, GROUP_KEY, TOPIC_KEY, ms
+from botcmds.times import now_ms
+from tests.support.home import DM, GROUP, GROUP_KEY, TOPIC_KEY
 from tests.support.talk import Talk, configure
 
 NIGHT, MORNING, NOW = "2027-01-01T21:00", "2027-01-02T09:00", "2027-01-02T09:05"
@@ -158,10 +160,13 @@ async def test_a_timeout_that_nobody_enforces(home):
 async def test_another_chats_archive_is_not_taken_for_this_ones(home):
     home.release("2026.3.13")
     configure(home, session=IDLE)
-    overnight(home, "idle", GROUP_KEY)
-    Talk(home, "agent:main:telegram:group:-7").say(ms(MORNING) + 3000, "our first words", user="")
-    assert (await why(home, Chat("telegram", "-7", True))).data["causes"] == []
-    assert (await why(home, GROUP)).data["causes"] == ["reset-idle"]
+    start = now_ms() - MINUTE
+    for number, delay in enumerate((0, 400, 800)):
+        talk = Talk(home, f"agent:main:telegram:group:-{number}").say(start - DAY, "hello", user="")
+        talk.reset(start + delay, "idle").say(start + delay + 200, "hi", user="")
+    Talk(home, "agent:main:telegram:group:-3").say(start + 1500, "our first words", user="")
+    found = [await why(home, Chat("telegram", f"-{number}", True), at=None) for number in range(4)]
+    assert [reply.data["causes"] for reply in found] == [["reset-idle"]] * 3 + [[]]
 
 
 async def test_it_answers_without_its_own_database(home):
