@@ -1,7 +1,7 @@
 """Who asked what, and where: the values that adapters hand to the core."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import Self
 
@@ -53,7 +53,7 @@ class Chat:
         return ChatType.THREAD if self.thread else ChatType.GROUP if self.is_group else ChatType.DIRECT
 
     def dumps(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(vars(self))
 
     @classmethod
     def loads(cls, stored: str) -> Self:

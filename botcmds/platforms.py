@@ -106,6 +106,9 @@ class Bridge(Protocol):
     def is_installed(self, app: "App") -> bool:
         """Whether OpenClaw's config loads the plugin. Cheap enough to ask on every command."""
 
+    def adds_to_prompts(self, app: "App") -> bool:
+        """Whether it is installed, and the config lets it hand text to the assistant."""
+
     async def listen(self, app: "App", ready: Callable[[], None]) -> None: ...
 
     async def check(self, app: "App") -> list[Check]: ...

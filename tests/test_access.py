@@ -71,6 +71,8 @@ async def test_every_command_for_every_role(home, way, chat, role):
             is_own_business = role and not chat.is_group and line == "session notify on"
             if line == "forget p1" and role < Role.OWNER and not chat.is_group:
                 assert not reply.ok  # The owner's pins are not even named to others.
+            elif line == "probe memory tea" and chat.is_group:
+                assert is_refused(reply)
             else:
                 assert is_refused(reply) == (role < needed and not is_own_business), f"/{line}: {reply}"
             assert "botcmds failed" not in str(reply)

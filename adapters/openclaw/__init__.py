@@ -7,6 +7,7 @@ from botcmds.platforms import Bridge, Check
 from botcmds.reply import Reply
 
 from .layout import is_loaded
+from .limits import missing_permission
 
 if TYPE_CHECKING:
     from botcmds.app import App
@@ -27,6 +28,9 @@ class OpenClawBridge:
 
     def is_installed(self, app: "App") -> bool:
         return is_loaded(app.openclaw.view())
+
+    def adds_to_prompts(self, app: "App") -> bool:
+        return self.is_installed(app) and missing_permission(app.openclaw.view()) is None
 
     async def listen(self, app: "App", ready: Callable[[], None]) -> None:
         from .server import listen
