@@ -56,10 +56,10 @@ def write_private(path: Path, data: bytes) -> None:
 
 
 @contextmanager
-def locked(path: Path, lock_dir: Path, *, timeout: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
+def locked(path: Path, lock_dir: Path) -> Iterator[None]:
     """Keep other botcmds processes and threads off `path`. Raises TimeoutError if they hold on to it."""
     lock = _lock_for(os.path.normcase(os.path.realpath(path)), lock_dir)
-    with lock.acquire(timeout=timeout, poll_interval=0.01):
+    with lock.acquire(timeout=LOCK_TIMEOUT_SECONDS, poll_interval=0.01):
         yield
 
 

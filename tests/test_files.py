@@ -194,12 +194,13 @@ def test_locked_processes_and_threads_lose_nothing(path, tmp_path):
 
 
 @posix_only
-def test_a_symlink_shares_the_lock_of_its_target(path, tmp_path):
+def test_a_symlink_shares_the_lock_of_its_target(path, tmp_path, monkeypatch):
+    monkeypatch.setattr("botcmds.files.LOCK_TIMEOUT_SECONDS", 0)
     link = tmp_path / "link.md"
     link.symlink_to(path)
 
     def take():
-        with locked(link, tmp_path / "locks", timeout=0):
+        with locked(link, tmp_path / "locks"):
             pass
 
     with locked(path, tmp_path / "locks"), ThreadPoolExecutor() as pool, pytest.raises(TimeoutError):

@@ -1,16 +1,16 @@
 """Pins in botcmds' database: the only copy of a chat's own, and a spare of those in MEMORY.md."""
 
 import asyncio
+import sqlite3
 import time
+import weakref
 from collections.abc import AsyncIterator, Iterable
-from contextlib import ExitStack, asynccontextmanager
-from functools import cache
-from pathlib import Path
+from contextlib import asynccontextmanager
 
 from botcmds.chat import Chat
 from botcmds.database import Database
 from botcmds.durations import DAY
-from botcmds.files import LOCK_TIMEOUT_SECONDS, locked
+from botcmds.files import LOCK_TIMEOUT_SECONDS
 from botcmds.i18n import t
 from botcmds.pins.pin import Pin
 from botcmds.reply import Problem
@@ -23,39 +23,41 @@ _IN_CHAT = (
     "chat != '' and channel = ?1 and chat = ?2"
     " and (thread in ('', ?3, ?4) or thread_alias != '' and thread_alias in (?3, ?4))"
 )
-_changing: set[Path] = set()
+_locks: weakref.WeakKeyDictionary[Database, sqlite3.Connection] = weakref.WeakKeyDictionary()
 
 
 @asynccontextmanager
 async def changing_pins(db: Database) -> AsyncIterator[None]:
     """Keep every other task and process from changing a pin, without holding up the event loop."""
     deadline = time.monotonic() + LOCK_TIMEOUT_SECONDS
-    with ExitStack() as held:
-        while not _try_lock(db.path, held):
-            if time.monotonic() > deadline:
-                raise Problem(t("Another botcmds is busy with the pins, so I did nothing. Try again."))
-            await asyncio.sleep(0.01)
+    lock = _locks.get(db) or _open_lock(db)
+    while not _try_lock(lock):
+        if time.monotonic() > deadline:
+            raise Problem(t("Another botcmds is busy with the pins, so I did nothing. Try again."))
+        await asyncio.sleep(0.01)
+    try:
         yield
+    finally:
+        lock.rollback()
 
 
-@cache
-def _lock_names(database: Path) -> tuple[Path, Path]:
-    return database.with_name("pins"), database.with_name("locks")
+def _open_lock(db: Database) -> sqlite3.Connection:
+    """SQLite's lock, on a file that stays empty. A file lock costs as much as rewriting a small file."""
+    db.rows("select 1")  # Makes the folder.
+    lock = sqlite3.connect(db.path.with_name("pins.lock"), timeout=0, check_same_thread=False)
+    weakref.finalize(db, lock.close)
+    return _locks.setdefault(db, lock)
 
 
-def _try_lock(database: Path, held: ExitStack) -> bool:
-    # The file lock lets its own thread in again, so tasks need a mark of their own.
-    if database in _changing:
+def _try_lock(lock: sqlite3.Connection) -> bool:
+    if lock.in_transaction:
         return False
     try:
-        held.enter_context(locked(*_lock_names(database), timeout=0))
-    except TimeoutError:
+        lock.executescript("pragma journal_mode = memory; begin immediate")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
         return False
-    except OSError as error:
-        cause = t("I cannot write to botcmds' own folder: {reason}", reason=error.strerror)
-        raise Problem(cause) from None
-    _changing.add(database)
-    held.callback(_changing.remove, database)
     return True
 
 

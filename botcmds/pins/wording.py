@@ -77,6 +77,11 @@ def bridge_warning(call: Call) -> list[Text]:
     app = call.app
     if not app.bridge.is_installed(app):
         fix = t("To fix that, the owner runs `botcmds install` and keeps `botcmds run` running.")
+    elif not app.bridge.adds_to_prompts(app):
+        return [
+            t("⚠️ The assistant will not see pins here, as the bridge may not add to its prompts."),
+            t("The owner can run `botcmds doctor` for the fix."),
+        ]
     elif not app.is_serving and not is_running(app.settings.home):
         fix = t("To fix that, the owner starts `botcmds run`.")
     else:

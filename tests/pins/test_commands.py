@@ -136,6 +136,8 @@ async def test_a_group_is_told_when_no_bridge_will_bring_it_the_pin(home):
     assert "starts botcmds run" in str(await home.say("/remember two", GROUP))
     async with serving(home.app):
         assert "sees it in this group and its threads" in str(await home.say("/remember three", GROUP))
+        home.configure(plugins={"entries": {"botcmds": {"hooks": {"allowPromptInjection": False}}}})
+        assert "may not add to its prompts" in str(await home.say("/remember four", GROUP))
 
 
 async def test_members_pin_only_if_allowed_and_forget_only_their_own(home, memory):
