@@ -28,7 +28,8 @@ async def overnight(call: Call) -> Reply:
     # Resets until now go on record first, so that the next one is known to be new.
     await resets_here(call, 1)
     due_at = next_time(MORNING, call.now + _SHORTEST_NIGHT, call.view.user_zone)
-    note_night(app, Night(call.chat, call.conversation.key, current_language(), call.now, due_at))
+    session_id = str(entry.raw.get("sessionId"))
+    note_night(app, Night(call.chat, call.conversation.key, session_id, current_language(), call.now, due_at))
     call.change = "noted the conversation for the night"
     promise = t(
         "I will say {when} whether it survived, and if not, which rule ended it.", when=call.when(due_at)

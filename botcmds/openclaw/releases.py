@@ -67,6 +67,8 @@ class Rules:
     """The `agent` call can leave out the workspace files."""
     held_sessions: bool = False
     """The `agent` call can hold a session past its reset time."""
+    patch_saves_model: bool = False
+    """`sessions.patch` may write the model that it is given to the config, as the default."""
     history_batches: bool = False
     """History limits evict in batches, and an account's own count."""
     consolidates: bool | None = None
@@ -147,6 +149,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "sqlite_store": True,
         "strict_routing": True,
         "held_sessions": True,
+        "patch_saves_model": True,
         "history_batches": True,
         "consolidates": True,
         "memory_in_groups": False,

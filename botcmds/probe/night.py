@@ -31,6 +31,7 @@ _HERE = "(channel, chat, thread) = (?, ?, ?)"
 class Night:
     chat: Chat
     session_key: str
+    session_id: str
     language: str
     noted_at: int
     due_at: int
@@ -38,7 +39,9 @@ class Night:
     @classmethod
     def of(cls, row: sqlite3.Row) -> Self:
         chat = replace(Chat.loads(row["details"]), id=row["chat"])
-        return cls(chat, row["session_key"], row["language"], row["noted_at"], row["due_at"])
+        return cls(
+            chat, row["session_key"], row["session_id"], row["language"], row["noted_at"], row["due_at"]
+        )
 
 
 def find_night(app: App, chat: Chat) -> Night | None:
@@ -80,6 +83,9 @@ async def morning_report(app: App, view: View, night: Night, now: int) -> Reply:
         return _lost(reset.cause, [ended, *_rule(reset, conversation), noted])
     if entry is None:
         return _lost("deleted", [t("OpenClaw no longer has a record of it."), noted])
+    has_new_id = entry.raw.get("sessionId") != night.session_id and not entry.number("compactionCount")
+    if has_new_id or entry.is_blank or (entry.started_at or 0) > night.noted_at:
+        return _lost("unknown", [t("It was reset, and nothing records why."), noted])
     outlook = look(view, conversation, now)
     if outlook.verdict and is_over(outlook):
         at, cause = outlook.verdict.deadline or now, outlook.verdict.clock or "unknown"

@@ -54,7 +54,12 @@ class Scratch:
         """Raises Problem if its tools cannot be taken away."""
         note_session(self._app, self._key)
         # A session that `agent` creates is announced in the owner's own conversation. This one is not.
-        created = await self._request("sessions.patch", {"key": self._key, **self._plan.overrides})
+        key, overrides = {"key": self._key}, self._plan.overrides
+        if "model" in overrides and self._plan.view.rules.patch_saves_model:
+            await self._request("sessions.patch", key)
+            await self._request("sessions.create", key | {"model": overrides["model"]})
+            overrides = {name: value for name, value in overrides.items() if name != "model"}
+        created = await self._request("sessions.patch", key | overrides)
         self._note_id(str(dig(created, "entry", "sessionId")))
         require_own_runtime(self._plan.view, self._plan.conversation.agent, section(created, "resolved"))
 

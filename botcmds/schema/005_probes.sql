@@ -22,6 +22,7 @@ create table overnights (
     thread text not null,
     details text not null,
     session_key text not null,
+    session_id text not null,
     language text not null,
     noted_at integer not null,
     due_at integer not null,

@@ -50,6 +50,7 @@ async def app(gateway):
         }
         if gateway.release == "new":
             sessions = {"sources": ["memory", "sessions"], "experimental": {"sessionMemory": True}}
+            changes["agents"] = {"defaults": {"modelSelectionScope": "global"}}
             changes["memory"] = {"search": {"provider": "none", **sessions}}
         gateway.write_config(merged(with_small_model(gateway), changes))
         await install_bridge(gateway)
@@ -127,23 +128,26 @@ async def test_the_arms_run_at_once_and_differ_only_in_memory(gateway, app):
         running = asyncio.create_task(probe(app, "/probe 3"))
         await until(lambda: len(held) == 2, PATIENCE)
         assert (await say(app, "/session status")).ok
+        assert sorted("Biscuit" in request.text for request in held) == [False, True]
     await running
-    assert sorted("Biscuit" in request.text for request in held) == [False, True]
     assert all("Be brief." in request.system and "Lives in Oslo." in request.system for request in held)
 
 
 @both
-async def test_the_model_that_the_chat_chose_is_used(gateway, app):
-    key = "agent:main:telegram:group:-555"
-    await gateway.client.call("sessions.patch", {"key": key, "model": "loopback/small"})
-    asked = len(gateway.model.requests)
+async def test_the_chats_own_model_is_used_and_does_not_become_the_default(gateway, app):
+    choose = "sessions.create" if gateway.release == "new" else "sessions.patch"
+    await gateway.client.call(choose, {"key": "agent:main:telegram:group:-555", "model": "loopback/small"})
+    asked, config = len(gateway.model.requests), gateway.config_path.read_bytes()
     await probe(app, "/probe 3", group("-555"))
     assert {request.body["model"] for request in gateway.model.requests[asked:]} == {"small"}
+    following = await gateway.agent_turn("And here?")
+    assert following.body["model"] == "model" and "botcmds-probe" not in following.text
+    assert gateway.config_path.read_bytes() == config
 
 
 @both
 async def test_a_model_that_reaches_for_tools_writes_nothing_even_in_a_memory_flush(gateway, app):
-    write_workspace(gateway.workspace)
+    write_workspace(gateway.workspace, AGENTS="Be brief.")
     model, asked = Obedient(summary_keeps=True), len(gateway.model.requests)
 
     def answer(request):
@@ -153,37 +157,38 @@ async def test_a_model_that_reaches_for_tools_writes_nothing_even_in_a_memory_fl
         return ToolCall("write", {"path": notes, "content": "LEAKED"})
 
     gateway.model.answer = answer
-    await probe(app, "/probe 8 pad:20000", dm("103"))
+    report = await probe(app, "/probe 8 pad:20000", dm("103"))
 
     requests = gateway.model.requests[asked:]
-    assert any(map(is_flush, requests)) or any(request.tools for request in requests)
+    assert any(map(is_flush, requests)) or any(request.tools for request in requests), str(report)
     assert files_with(gateway.workspace, "LEAKED") == files_with(gateway.workspace, "code word") == []
 
 
 async def test_memory_search_and_consolidation_find_nothing_live_or_archived(gateway, app):
-    gateway.model.answer = lambda request: "Noted: the canary sings."
-    await gateway.turn("Please remember that my canary sings at dawn.")
+    await gateway.agent_turn("Please remember that my canary sings at dawn.")
 
-    async def remembered():
-        index = await gateway.cli("memory", "index", "--force", "--agent", "main")
-        backfill = await gateway.cli("memory", "session-backfill", "--agent", "main", "--json")
-        assert index.returncode == backfill.returncode == 0, index.stderr + backfill.stderr
-        path = app.openclaw.view().store("main").path
-        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
-            return str(database.execute("select text from memory_index_chunks").fetchall()), backfill.stdout
+    async def memory(*arguments):
+        result = await gateway.cli("memory", *arguments, "--agent", "main")
+        assert result.returncode == 0, result.stderr
+        return result.stdout
 
+    before = json.loads(await memory("session-backfill", "--json"))
     await probe(app, "/probe 3", group())
     with stalling(gateway, after=2) as held:
         running = asyncio.create_task(probe(app, "/probe 3", group()))
         await until(lambda: held, PATIENCE)
         assert await scratch_keys(gateway) and list(gateway.state_dir.rglob("*.deleted.*"))
-        indexed, candidates = await remembered()
+        await memory("index", "--force")
+        after = json.loads(await memory("session-backfill", "--json"))
     await running
 
-    print(candidates)
-    assert "canary" in indexed and "canary" in candidates
+    assert before["candidateCount"] and after == before
+    path = app.openclaw.view().store("main").path
+    with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+        indexed = str(database.execute("select text from memory_index_chunks").fetchall())
+    assert "canary" in indexed
     for words in ("code word", "houseplant", "one thing"):
-        assert words not in indexed + candidates and files_with(gateway.workspace, words) == []
+        assert words not in indexed and files_with(gateway.workspace, words) == []
 
 
 @both
