@@ -18,10 +18,11 @@ _SHORTEST_NIGHT = HOUR
 
 async def overnight(call: Call) -> Reply:
     app, night = call.app, find_night(call.app, call.chat)
-    if night and call.now >= night.due_at:
+    if night:
         reply = await morning_report(app, call.view, night, call.now)
-        drop_night(app, night)
-        return reply
+        if call.now >= night.due_at or not reply.data["survived"]:
+            drop_night(app, night)
+            return reply
     entry = call.conversation.entry
     if entry is None or entry.is_blank or is_over(look(call.view, call.conversation, call.now)):
         raise Problem(t("There is no live conversation here to watch. Write to the assistant first."))

@@ -16,6 +16,7 @@ from botcmds.reply import Problem, Reply
 from botcmds.text import Text, code, excerpt, join, plain
 
 _LONGEST_WORDS = 200
+_FAIR_SHARE = 2 / 3
 
 
 async def memory(call: Call) -> Reply:
@@ -106,8 +107,9 @@ def _cut(call: Call, agent: str, file: MemoryFile, hit: Hit) -> Reply:
         length=length,
         cap=file.cap,
     )
-    general = file_cap(call.view, agent, "MEMORY.md")
-    if file.cap == general:
+    total = call.view.agent_setting(agent, "bootstrapTotalMaxChars") or file.rules.memory_total_cap
+    # A higher cap helps only if it is the one that binds, and the other files keep ample room.
+    if file.cap == file_cap(call.view, agent, "MEMORY.md") and (not total or length <= total * _FAIR_SHARE):
         fix = t(
             "move the line to the top, or raise `agents.defaults.bootstrapMaxChars` to {length}.",
             length=length,
@@ -150,6 +152,6 @@ def _unwritten(call: Call, agent: str, long_term: MemoryFile, notes: int) -> Rep
         lines.append(mark + join(" · ", [trigger.name, "" if trigger.is_on else code(trigger.key)]))
     fix = _pin_it()
     if not triggers[0].is_on:
-        fix = _fix(t("allow the `write` tool in `{key}`.", key=triggers[0].key))
+        fix = _fix(t("allow the `write` tool, which `{key}` takes away.", key=triggers[0].key))
     switches = {trigger.id: trigger.is_on for trigger in triggers}
     return Reply([*lines, Text(), fix], data={"found_in": None, "reach": "unwritten", "triggers": switches})

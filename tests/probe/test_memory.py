@@ -18,14 +18,15 @@ def write(home, name, text, encoding="utf-8"):
         ("MEMORY.md", FACT, "prompt", "Groups never load"),
         ("MEMORY.md", "\ufeff" + FACT.replace("\n", "\r\n"), "prompt", "line 1"),
         ("MEMORY.md", FILLER * 2 + FACT, "prompt", "line 1201"),
-        ("MEMORY.md", FILLER + FACT + FILLER, "cut", "agents.defaults.bootstrapMaxChars"),
+        ("MEMORY.md", FILLER[:16000] + FACT + FILLER[:16000], "cut", "agents.defaults.bootstrapMaxChars"),
+        ("MEMORY.md", FILLER + FACT + FILLER * 2, "cut", "top of the file"),
         ("MEMORY.md", FILLER + FACT + FILLER + FACT, "prompt", "line 1202"),
         ("memory.md", FACT, "not-loaded", "Rename it"),
         ("USER.md", FACT, "prompt", "plain rule"),
         ("USER.md", FILLER[:4000] + "\n" + FACT + FILLER[:4000], "cut", "top of the file"),
         ("memory/2027-01-04.md", FACT, "searchable", "/remember"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 @pytest.mark.parametrize("words", ["PEANUTS, mei", "花生"])
 async def test_a_fact_is_followed_to_the_prompt(home, name, text, reach, fix, words):

@@ -50,6 +50,12 @@ async def test_a_manual_reset_is_not_blamed_on_a_rule(home):
     assert reply.data["ended_by"] == "new" and "Rule" not in str(reply)
 
 
+async def test_an_early_riser_is_told_of_a_loss_at_once(home):
+    await note(home, DAILY)
+    assert "Noted this" in str(await home.say("/probe overnight", GROUP, at="2027-01-05T23:00"))
+    assert (await home.say("/probe overnight", GROUP, at="2027-01-06T06:00")).data["ended_by"] == "daily"
+
+
 async def test_there_must_be_something_to_watch(home):
     home.configure(session=DAILY)
     assert not (await home.say("/probe overnight", GROUP, at=EVENING)).ok
