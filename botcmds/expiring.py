@@ -5,9 +5,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from botcmds.activity import stores
 from botcmds.chat import ChatType
@@ -26,15 +25,11 @@ Effects = Mapping[Kind, tuple[Rule | None, Rule | None]]
 """The rule before and after. None where it cannot be known."""
 
 
-@dataclass(frozen=True)
-class _Limits:
+class _Limits(NamedTuple):
     """A conversation has expired if it started, or was last active, before these."""
 
     start: int
     activity: int
-
-    def end(self, started: int, active: int) -> bool:
-        return started < self.start or active < self.activity
 
 
 def find_expiring(view: View, effects: Effects, known: Mapping[str, Kind], now: int) -> dict[Kind, list[str]]:
@@ -44,35 +39,39 @@ def find_expiring(view: View, effects: Effects, known: Mapping[str, Kind], now: 
     found: dict[Kind, list[str]] = defaultdict(list)
     if not any(new.start or new.activity for _, new in limits.values()):
         return found
-    has_channels = any(channel for channel, _ in effects)
     main = str(dig(view.data, "session", "mainKey") or "main").strip().lower()
-
-    def judge(key: str, channel: str, chat_type: ChatType, started: int, active: int) -> None:
-        kind = (channel if (channel, chat_type) in effects else OTHER_CHANNELS, chat_type)
-        if kind in limits:
-            old, new = limits[kind]
-            if new.end(started, active) and not old.end(started, active):
-                found[kind].append(key)
-
-    # An entry is read only if its stamp leaves the answer open, which most stamps do not.
-    last_boundary = min((each.start for pair in limits.values() for each in pair if each.start), default=now)
     for store in stores(view):
-        undecided = {}
-        for key, active in store.stamps().items():
-            if kind := known.get(key) or _kind(key, main):
-                is_vague = kind[0] == "discord" or (has_channels and not kind[0])
-                if is_vague or (view.rules.split_clocks and active >= last_boundary):
-                    undecided[key] = (*kind, active)
-                else:
-                    judge(key, *kind, active, active)
-        for key, raw in _entries(store, list(undecided)):
-            channel, chat_type, active = undecided[key]
-            started = raw.get("sessionStartedAt") if view.rules.split_clocks else None
-            # A shared DM's key names no channel, and a Discord thread's looks like a group's.
-            if key not in known and (chat := routed_chat(key, Entry(active, raw=raw))):
-                channel, chat_type = chat.channel, chat.type
-            judge(key, channel, chat_type, started if isinstance(started, int) else active, active)
+        census = _census(store, store.signature(), main, view.rules.split_clocks, tuple(known.items()))
+        for (channel, chat_type), conversations in census.items():
+            kind = (channel if (channel, chat_type) in effects else OTHER_CHANNELS, chat_type)
+            if kind not in limits:
+                continue
+            (old_start, old_activity), (start, activity) = limits[kind]
+            if keys := [
+                key
+                for key, started, active in conversations
+                if (started < start or active < activity) and started >= old_start and active >= old_activity
+            ]:
+                found[kind] += keys
     return found
+
+
+@lru_cache(maxsize=2)
+def _census(
+    store: Store, as_of: object, main: str, split_clocks: bool, corrections: tuple[tuple[str, Kind], ...]
+) -> dict[Kind, list[tuple[str, int, int]]]:
+    """Each conversation's key, start and last activity. `as_of` tells the cache when the store changed."""
+    stamps, starts = store.stamps(), store.starts() if split_clocks else {}
+    kinds = {key: kind for key in stamps if (kind := _kind(key, main))}
+    # A shared DM's key names no channel, and a Discord thread's looks like a group's.
+    vague = [key for key, (channel, _) in kinds.items() if channel in ("", "discord")]
+    for key, raw in _entries(store, vague):
+        if chat := routed_chat(key, Entry(stamps[key], raw=raw)):
+            kinds[key] = chat.channel, chat.type
+    census = defaultdict(list)
+    for key, kind in (kinds | {key: kind for key, kind in corrections if key in stamps}).items():
+        census[kind].append((key, starts.get(key) or stamps[key], stamps[key]))
+    return census
 
 
 def _limits(view: View, rule: Rule | None, now: int) -> _Limits:

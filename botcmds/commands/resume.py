@@ -31,6 +31,9 @@ async def resume(call: Call) -> Reply:
             t("The owner can add it with `botcmds install`."),
             finding="bridge-missing",
         )
+    if not call.app.bridge.adds_to_prompts(call.app):
+        cause = t("OpenClaw's config does not let the bridge add to prompts.")
+        raise Problem(cause, t("Run `botcmds doctor`."), finding="bridge-missing")
     resets = await resets_here(call, MAX_ENDINGS)
     latest = resets[0] if resets else None
     current = transcripts_of(conversation.store).current(conversation.entry) if conversation.entry else None

@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -19,9 +19,9 @@ from botcmds.text import Text
 _LAST_MS = 253_370_764_800_000  # The year 9999: later times cannot be shown.
 _INDEX_ABOVE_BYTES = 256 * 1024
 _TOP_LEVEL_KEY = re.compile(rb'\n  ("[^\n]*"): \{')
-_STAMP = re.compile(rb'\n    "(updatedAt|lastInteractionAt)": (\d+)')
+_CLOCK = re.compile(rb'\n    "(updatedAt|lastInteractionAt|sessionStartedAt)": (\d+)')
 _REMEMBERED_ENTRIES = 128
-_AFTER_ALL = "\U0010ffff"
+_SEARCHES = 4
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,11 @@ class Store(Protocol):
 
     def get(self, key: str) -> Entry | None: ...
 
-    def keys(self, prefix: str = "") -> list[str]: ...
-
     def stamps(self) -> dict[str, int]:
         """Every key with its `last_interaction_at`, else its `updated_at`. Safe on another thread."""
+
+    def starts(self) -> dict[str, int | None]:
+        """Every key with its `started_at`. Slower than `stamps`, and safe on another thread."""
 
     def signature(self) -> object:
         """Changes whenever the store does."""
@@ -91,17 +92,31 @@ def _entry(raw: object, path: Path) -> Entry:
     return Entry(updated_at, _number(raw.get("sessionStartedAt")), _number(raw.get("lastInteractionAt")), raw)
 
 
+def _has_known_layout(data: bytes) -> bool:
+    """As OpenClaw writes it, a large file's keys can be found without parsing what lies between them."""
+    is_large = len(data) > _INDEX_ABOVE_BYTES
+    return is_large and data.startswith(b'{\n  "') and data.endswith((b"\n}", b"\n}\n"))
+
+
+def _search(data: bytes, key: str) -> slice | None:
+    opening = b"\n  %b: {" % json.dumps(key).encode()
+    if (start := data.find(opening)) < 0:
+        return None
+    following = _TOP_LEVEL_KEY.search(data, start + 1)
+    return slice(start + len(opening) - 1, following.start() if following else len(data))
+
+
 class JsonStore:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._signature: Signature = None
         self._entries: dict[str, Any] = {}
         """Each a parsed entry or, in a large file, the slice of it that holds one."""
-        self._sorted: list[str] | None = None
+        self._is_whole = True
 
     def get(self, key: str) -> Entry | None:
         try:
-            raw = self._current().get(key)
+            raw = self._find(key)
             if isinstance(raw, slice):
                 with self.path.open("rb") as file:
                     file.seek(raw.start)
@@ -113,46 +128,45 @@ class JsonStore:
             raise self._failure(error) from None
         return None if raw is None else _entry(raw, self.path)
 
-    def keys(self, prefix: str = "") -> list[str]:
-        try:
-            entries = self._current()
-        except (OSError, ValueError) as error:
-            raise self._failure(error) from None
-        keys = self._sorted = self._sorted or sorted(entries)
-        return keys[bisect_left(keys, prefix) : bisect_left(keys, prefix + _AFTER_ALL)]
-
     def stamps(self) -> dict[str, int]:
-        try:
-            data = self.path.read_bytes()
-            entries = self._index(data)
-        except FileNotFoundError:
-            return {}
-        except (OSError, ValueError) as error:
-            raise self._failure(error) from None
-        stamps = {}
-        for key, raw in entries.items():
-            if isinstance(raw, slice):
-                raw = {name.decode(): int(value) for name, value in _STAMP.findall(data, raw.start, raw.stop)}
-            stamps[key] = _number(dig(raw, "lastInteractionAt")) or _number(dig(raw, "updatedAt")) or 0
-        return stamps
+        return {
+            key: _number(dig(raw, "lastInteractionAt")) or _number(dig(raw, "updatedAt")) or 0
+            for key, raw in self._clocks()
+        }
+
+    def starts(self) -> dict[str, int | None]:
+        return {key: _number(dig(raw, "sessionStartedAt")) for key, raw in self._clocks()}
 
     def signature(self) -> object:
         return signature(self.path)
 
-    def _current(self) -> dict[str, Any]:
+    def _clocks(self) -> Iterator[tuple[str, Any]]:
+        try:
+            data = self.path.read_bytes()
+            entries = self._index(data)
+        except FileNotFoundError:
+            return
+        except (OSError, ValueError) as error:
+            raise self._failure(error) from None
+        for key, raw in entries.items():
+            if isinstance(raw, slice):
+                raw = {name.decode(): int(value) for name, value in _CLOCK.findall(data, raw.start, raw.stop)}
+            yield key, raw
+
+    def _find(self, key: str) -> Any:
+        """The file changes with every message, so it is indexed only once several keys are wanted."""
         if (now := signature(self.path)) != self._signature:
-            self._entries = self._index(self.path.read_bytes()) if now else {}
-            self._signature, self._sorted = now, None
-        return self._entries
+            self._signature, self._entries, self._is_whole = now, {}, now is None
+        if not self._is_whole and key not in self._entries:
+            data = self.path.read_bytes()
+            if _has_known_layout(data) and len(self._entries) < _SEARCHES and key.isascii():
+                self._entries[key] = _search(data, key)
+            else:
+                self._entries, self._is_whole = self._index(data), True
+        return self._entries.get(key)
 
     def _index(self, data: bytes) -> dict[str, Any]:
-        # OpenClaw rewrites the whole file for each message. In its layout the top-level keys can be
-        # found without parsing what lies between them, in a fraction of the time and memory.
-        if (
-            len(data) > _INDEX_ABOVE_BYTES
-            and data.startswith(b'{\n  "')
-            and data.endswith((b"\n}", b"\n}\n"))
-        ):
+        if _has_known_layout(data):
             marks = list(_TOP_LEVEL_KEY.finditer(data))
             keys = json.loads(b"[" + b",".join(mark[1] for mark in marks) + b"]")
             starts = [*(mark.end() - 1 for mark in marks), len(data)]
@@ -198,14 +212,15 @@ class SqliteStore:
         # A node outlives its deleted entry as an empty object.
         return None if raw == {} else _entry(raw, self.path)
 
-    def keys(self, prefix: str = "") -> list[str]:
-        sql = "select session_key from session_nodes where session_key >= ? and session_key < ?"
-        return [row[0] for row in self.query(sql, prefix, prefix + _AFTER_ALL)]
-
     def stamps(self) -> dict[str, int]:
         return dict(
             self.query("select session_key, coalesce(last_interaction_at, updated_at) from session_nodes")
         )
+
+    def starts(self) -> dict[str, int | None]:
+        started = "json_extract(entry_json, '$.sessionStartedAt')"
+        rows = self.query(f"select session_key, {started} from session_nodes where json_valid(entry_json)")
+        return {key: _number(value) for key, value in rows}
 
     def signature(self) -> object:
         return database_signature(self.path)

@@ -82,12 +82,13 @@ async def test_a_custom_store_path(home):
 def test_a_large_store_reads_the_same_in_any_layout(tmp_path, indent):
     tricky = '\n  "agent:fake": {\n    "updatedAt": 5 \ud83d 中'
     entries = {
-        f'agent:main:"{n}中': {"note": tricky, "inner": {"updatedAt": 7}, "updatedAt": n + 1}
+        f'agent:main:"{n}{"中" * (n > 999)}': {"note": tricky, "inner": {"updatedAt": 7}, "updatedAt": n + 1}
         for n in range(4000)
     }
     path = tmp_path / "sessions.json"
     path.write_text(json.dumps(entries, indent=indent), encoding="utf-8")
     store = JsonStore(path)
     assert store.stamps() == {key: entry["updatedAt"] for key, entry in entries.items()}
+    assert JsonStore(path).get("agent:fake") is None
     assert all(store.get(key).raw == entries[key] for key in list(entries)[::399] + list(entries)[-1:])
     assert store.get("agent:fake") is None
