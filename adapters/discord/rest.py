@@ -64,8 +64,13 @@ class Rest(HTTPClient):
 
     async def request(self, route: Route, **options: Any) -> Any:
         route.url = self._root + route.url.removeprefix(Route.BASE)
-        async with asyncio.timeout(TIMEOUT):
-            return await super().request(route, **options)
+        try:
+            async with asyncio.timeout(TIMEOUT):
+                return await super().request(route, **options)
+        finally:
+            if route.path.endswith("/callback"):
+                # Used once. The SDK would keep it for five minutes, and go through all such on each call.
+                self._buckets.pop(f"{route.key}:{route.major_parameters}", None)
 
 
 async def call(http: HTTPClient, route: Route, **options: Any) -> Any:

@@ -61,7 +61,8 @@ def file_audience(call: Call, memory: MemoryFile) -> list[Text]:
     if memory.obstacle:
         return obstacle_warning(memory)
     rules = call.view.possible_rules
-    if all(each.memory_reloads for each in rules):
+    is_read_once = call.view.agent_setting(call.conversation.agent, "contextInjection") == "continuation-skip"
+    if all(each.memory_reloads for each in rules) and not is_read_once:
         when = t("from the next message")
     else:
         when = t("after the next `/new` or reset")
