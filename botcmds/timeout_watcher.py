@@ -85,9 +85,7 @@ class _Watcher:
         keys = {key for row in changed for key in self._rooms.get((row["channel"], row["chat"].lower()), ())}
         if any(row["channel"] == "discord" for row in changed):
             keys.update(key for key, watched in self._watched.items() if not watched.is_placed)
-        with suppress(Problem):  # A broken config leaves the gateway, and us, on the last good one.
-            await self._app.openclaw.fresh_view()
-        view = self._app.openclaw.last_good
+        view = await self._app.openclaw.working_view()
         stamps = (
             {key: (store, stamp) for store, key, stamp in await self._activity.changes(view)} if view else {}
         )

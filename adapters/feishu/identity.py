@@ -3,7 +3,6 @@
 import logging
 import math
 import time
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,6 @@ from botcmds.chat import Request
 from botcmds.openclaw.accounts import resolve_account
 from botcmds.openclaw.credentials import assistant_bot
 from botcmds.platforms import Bot, PlatformError
-from botcmds.reply import Problem
 
 from . import sdk
 from .outbox import shared_outbox
@@ -50,10 +48,7 @@ class Identities:
         return open_id
 
     async def _assistant(self) -> Bot | None:
-        with suppress(Problem):  # the core reports an unreadable config
-            await self._app.openclaw.fresh_view()
-        view = self._app.openclaw.last_good
-        if view is None:
+        if (view := await self._app.openclaw.working_view()) is None:
             return None
         return assistant_bot(view, "feishu", resolve_account(view.data, "feishu", self._account))
 

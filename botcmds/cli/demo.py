@@ -38,9 +38,9 @@ class _Demo:
     async def run(self) -> None:
         self._sample.tell_story(self._app.openclaw.view())
         show(Reply([t("This is a Telegram topic on a sample OpenClaw. Nothing here touches your own.")]))
-        for line in TOUR:
-            click.echo(f"\n{self._prompt()}{line}")
-            show(await self._answer(line))
+        for command in TOUR:
+            click.echo(f"\n{self._prompt()}{command}")
+            show(await self._answer(command))
         hints = [
             t("Your turn: try `/session help`, `/remember I like tea` or `/session policy preset personal`."),
             t("`:dm`, `:group` and `:topic` change chat, `:wait 20h` lets time pass, `:quit` ends."),

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from botcmds import config_history, edit_preview
 from botcmds.call import Call
 from botcmds.chat import ChatType
 from botcmds.commands.confirm import ask
 from botcmds.durations import MINUTE, parse_duration, parse_minutes, typed_minutes
-from botcmds.expiring import Kind
+from botcmds.edits import history, preview
+from botcmds.edits.expiring import Kind
 from botcmds.i18n import t
 from botcmds.openclaw.config import dig, section
 from botcmds.openclaw.config_edit import Edit, differences, plan_config, write_edit
@@ -79,11 +79,11 @@ async def queue(call: Call) -> Reply:
 async def undo(call: Call) -> Reply:
     """Asks first only if a live conversation would expire."""
     db, home = call.app.db, call.app.settings.home
-    for past in config_history.past_edits(db):
-        edit = await asyncio.to_thread(config_history.plan_undo, call.view, home, past)
+    for past in history.past_edits(db):
+        edit = await asyncio.to_thread(history.plan_undo, call.view, home, past)
         if edit.contents:
             break
-        config_history.forget(db, past.id)
+        history.forget(db, past.id)
         if past.is_written:
             return Reply([t("`{command}` has been undone already.", command=past.command)])
     else:
@@ -95,7 +95,7 @@ async def undo(call: Call) -> Reply:
         headline = t("↩️ Undo `{command}`?", command=past.command)
         return ask(call, [headline, *effects, *warnings], seen)
     await asyncio.to_thread(write_edit, edit, home)
-    config_history.forget(db, past.id)
+    history.forget(db, past.id)
     call.change = past.command.removeprefix("/session policy ")
     return Reply([t("↩️ Undid `{command}`", command=past.command), *effects, _how_it_applies(edit)])
 
@@ -154,10 +154,10 @@ async def _edit(call: Call, arguments: str, planner: Planner) -> Reply:
         return Reply([t("✅ The config already says so, and nothing needs to change."), *_own_queue(call)])
     if call.confirmed is None:
         warnings = await _expiring(call, edit)
-        lines = [t("📝 Change OpenClaw's config?"), *effects, *edit_preview.reason_lines(edit), *warnings]
-        return ask(call, [*lines, *_own_queue(call), Text(), *edit_preview.key_lines(edit)], seen)
+        lines = [t("📝 Change OpenClaw's config?"), *effects, *preview.reason_lines(edit), *warnings]
+        return ask(call, [*lines, *_own_queue(call), Text(), *preview.key_lines(edit)], seen)
     command = f"/{call.command.path} {arguments}"
-    await config_history.commit(call.app.db, call.app.settings.home, edit, command, call.now)
+    await history.commit(call.app.db, call.app.settings.home, edit, command, call.now)
     call.change = arguments
     lines = [t("✅ OpenClaw's config is changed"), *effects, _how_it_applies(edit)]
     return Reply([*lines, t("To take it back: `/session policy undo`")])
@@ -165,9 +165,7 @@ async def _edit(call: Call, arguments: str, planner: Planner) -> Reply:
 
 def _plan(call: Call, planner: Planner) -> Edit:
     view = call.view
-    *others, wanted = (
-        planner(rules, view.checked(rules).data) for rules in edit_preview.candidate_releases(view)
-    )
+    *others, wanted = (planner(rules, view.checked(rules).data) for rules in preview.candidate_releases(view))
     if any(next(differences(other, wanted), None) for other in others):
         raise Problem(
             t("Releases spell this differently, and I could not find out which this is."),
@@ -180,7 +178,7 @@ def _plan(call: Call, planner: Planner) -> Edit:
 
 
 def _require_accepted(edit: Edit) -> None:
-    for rules in edit_preview.candidate_releases(edit.before):
+    for rules in preview.candidate_releases(edit.before):
         if faults := [f for f in edit.after.checked(rules).findings if f.rejected or f.fatal]:
             lines = [line for fault in faults[:3] for line in finding_lines(fault)]
             headline = t("I wrote nothing, as I cannot be sure that OpenClaw would accept the result.")
@@ -188,15 +186,15 @@ def _require_accepted(edit: Edit) -> None:
 
 
 def _effect_lines(edit: Edit) -> list[Text]:
-    lines = [*edit_preview.rule_lines(edit_preview.effects_of(edit)), *edit_preview.queue_lines(edit)]
+    lines = [*preview.rule_lines(preview.effects_of(edit)), *preview.queue_lines(edit)]
     return lines or [t("No chat's rule changes: it is only written differently.")]
 
 
 def _seen(call: Call, edit: Edit, *more: object) -> dict[str, str]:
     """What a confirmation stands for. Raises Problem if it stood for something else."""
     changes = list(differences(edit.before.data, edit.after.data))
-    effects = [item for item in edit_preview.effects_of(edit).items() if item[1][0] != item[1][1]]
-    seen = {"digest": config_history.digest([changes, effects, *more])}
+    effects = [item for item in preview.effects_of(edit).items() if item[1][0] != item[1][1]]
+    seen = {"digest": history.digest([changes, effects, *more])}
     if call.confirmed not in (None, seen):
         raise Problem(t("The config has changed since that preview, so I wrote nothing. Ask again."))
     return seen
@@ -206,9 +204,9 @@ async def _expiring(call: Call, edit: Edit) -> list[Text]:
     own: Mapping[str, Kind] = {}
     with suppress(Problem):
         own = {call.conversation.key: (call.chat.channel, call.conversation.type)}
-    effects = edit_preview.effects_of(edit)
+    effects = preview.effects_of(edit)
     return await asyncio.to_thread(
-        edit_preview.expiring_lines, call.view, effects, own, call.now, is_private=call.is_private
+        preview.expiring_lines, call.view, effects, own, call.now, is_private=call.is_private
     )
 
 

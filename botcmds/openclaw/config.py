@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -192,10 +193,17 @@ def _parse(content: bytes, path: Path) -> Any:
         raise _broken(t("It is nested too deeply."), path) from None
 
 
-def _parse_json5(text: str, path: Path) -> Any:
+@lru_cache(maxsize=16)
+def _json5(text: str) -> tuple[Any, str | None, int]:
+    """Remembered, as a broken file is looked at again every second until it is mended."""
     import json5
 
     value, error, offset = json5.parse(text)
+    return value, error, offset or 0
+
+
+def _parse_json5(text: str, path: Path) -> Any:
+    value, error, offset = _json5(text)
     if error is None:
         return value
     if offset and text[offset - 1] in (*_FULL_WIDTH, "#"):

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -36,20 +37,23 @@ class Installation:
         self._state_version: Version | None = None
         self._state_signature: object = None
         self._next_look = 0.0
+        self._loading = asyncio.Lock()
         self.last_good: View | None = None
-        """The latest view, kept to tell who is the owner while the config is broken."""
 
     def view(self) -> View:
         """Raises Problem if the config cannot be read."""
-        if not self._is_current():
-            self._config = self._load()
-        return self._view_of_loaded()
+        return self._view_of(self._current_config() or self._load())
 
     async def fresh_view(self) -> View:
         """The same, with the slow JSON5 parser kept off the event loop."""
-        if not self._is_current():
-            self._config = await asyncio.to_thread(self._load)
-        return self._view_of_loaded()
+        async with self._loading:
+            return self._view_of(self._current_config() or await asyncio.to_thread(self._load))
+
+    async def working_view(self) -> View | None:
+        """While the config is broken, a gateway goes on with the last good one, and so does this."""
+        with suppress(Problem):
+            await self.fresh_view()
+        return self.last_good
 
     def report(self, version: str | None, zone: str | None) -> None:
         """Note what the running gateway says of itself."""
@@ -58,11 +62,10 @@ class Installation:
             told["gateway_version"] = f"{version} {self._written_versions()}"
         self._facts.update({name: value for name, value in told.items() if value})
 
-    def _is_current(self) -> bool:
-        return self._config is not None and self._config.is_current()
+    def _current_config(self) -> Config | None:
+        return self._config if self._config and self._config.is_current() else None
 
     def _load(self) -> Config:
-        self._config = None
         self.locations = locate(self.env)
         config = load_config(self.locations, self.env)
         if not config.sources and (self.env.get("OPENCLAW_CONFIG_PATH") or not self.locations.state.is_dir()):
@@ -74,9 +77,8 @@ class Installation:
             )
         return config
 
-    def _view_of_loaded(self) -> View:
-        config = self._config
-        assert config is not None
+    def _view_of(self, config: Config) -> View:
+        self._config = config
         version, zone = self._version(), self._zone(config)
         view = self.last_good
         found = (*version, *zone)

@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -48,7 +48,7 @@ class Entry:
         return self.raw.get("systemSent") is False and not self.number("totalTokens") and not has_message
 
 
-class Store(Protocol):
+class Store(Hashable, Protocol):
     """Every method raises Problem if the store cannot be read."""
 
     path: Path

@@ -4,7 +4,6 @@ import asyncio
 import heapq
 import logging
 from collections.abc import Awaitable
-from contextlib import suppress
 from dataclasses import replace
 
 from botcmds.activity import Activity
@@ -57,9 +56,7 @@ class Watcher:
     async def step(self) -> bool:
         """Returns whether work is left over."""
         app, now = self._app, now_ms()
-        with suppress(Problem):  # A broken config leaves the gateway, and us, on the last good one.
-            await app.openclaw.fresh_view()
-        if (view := app.openclaw.last_good) is None:
+        if (view := await app.openclaw.working_view()) is None:
             return False
         await self._notice_changes(view)
         for _ in range(min(_BATCH, len(self._changed))):

@@ -9,8 +9,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from botcmds.chat import ChatType
-from botcmds.config_history import commit, past_edits, plan_undo
 from botcmds.durations import parse_minutes
+from botcmds.edits.history import commit, past_edits, plan_undo
 from botcmds.openclaw.config_edit import plan_config
 from botcmds.openclaw.policy_plan import ALL, PRESETS, Rule, with_queue, with_rules
 from botcmds.openclaw.queue import resolve_queue

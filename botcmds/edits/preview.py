@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from botcmds.chat import ChatType
-from botcmds.expiring import Effects, Kind, find_expiring
+from botcmds.edits.expiring import Effects, Kind, find_expiring
 from botcmds.i18n import t
 from botcmds.openclaw.config import dig, section
 from botcmds.openclaw.config_edit import ABSENT, Change, Edit, differences

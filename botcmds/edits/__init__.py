@@ -1,0 +1,1 @@
+"""The owner's edits to the config: their preview, and their undo."""
