@@ -18,7 +18,7 @@ WARM_UP, RUNS = 20, 201
 FACT = "The stand-up is at half past nine"
 
 
-async def measure() -> dict[str, float]:
+async def measure():
     with tempfile.TemporaryDirectory() as root:
         home = Home(Path(root))
         home.app.bridge.install(home.app)
@@ -34,8 +34,4 @@ async def measure() -> dict[str, float]:
         finally:
             await asyncio.to_thread(end_with_children, process)
     assert all(FACT in each["result"]["appendSystemContext"] for each in turns)
-    return {"bridge_turn_ms": statistics.median(each["ms"] for each in turns)}
-
-
-if __name__ == "__main__":
-    print(asyncio.run(measure()))
+    return {"added to a turn, ms": statistics.median(each["ms"] for each in turns)}

@@ -1,15 +1,12 @@
 """A pin, from the typed command to its reply, against a plain durable rewrite of the same file."""
 
-import asyncio
 import os
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
-from tests.support.home import Home
+from tests.benchmarks.rig import scratch_home
 
-SIZES = {"2kb": 2_000, "1mb": 1_000_000}
+SIZES = {"2 KB": 2_000, "1 MB": 1_000_000}
 ROUNDS = 30
 PINS_A_ROUND = 5
 _LINE = "- 2026-03-04 Talked about the garden. 她喜欢乌龙茶。\n".encode()
@@ -48,21 +45,10 @@ async def _medians(home, size):
     return statistics.median(pins), statistics.median(rewrites)
 
 
-async def measure() -> dict[str, float]:
+async def measure():
     figures = {}
     for name, size in SIZES.items():
-        with tempfile.TemporaryDirectory() as folder:
-            home = Home(Path(folder))
-            home.env["BOTCMDS_COMMANDS_PER_MINUTE"] = "100000"
-            try:
-                pin, plain = await _medians(home, size)
-            finally:
-                await home.restart()
-        figures |= {f"pin_{name}_ms": pin * 1000, f"rewrite_{name}_ms": plain * 1000}
-        figures[f"pin_{name}_ratio"] = pin / plain
+        async with scratch_home() as home:
+            pin, plain = await _medians(home, size)
+        figures |= {f"{name} pin, ms": pin * 1000, f"{name} pin over rewrite": pin / plain}
     return figures
-
-
-if __name__ == "__main__":
-    for label, figure in asyncio.run(measure()).items():
-        print(f"{label}: {figure:.2f}")

@@ -14,6 +14,7 @@ from botcmds.chat import Chat
 from botcmds.durations import MINUTE, SECOND
 from botcmds.timeouts import set_timeout
 from botcmds.times import now_ms
+from tests.benchmarks.rig import megabytes
 from tests.support.home import Home
 from tests.support.resetting import ResettingGateway
 
@@ -31,7 +32,7 @@ def talk(home, moments):
     return dict(zip(entries, moments.values(), strict=True))
 
 
-async def measure() -> dict[str, float]:
+async def measure():
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         home = Home(Path(folder))
         with home.app.db.transaction():
@@ -55,7 +56,7 @@ async def _idle_cost(process):
     used, started = sum(process.cpu_times()[:2]), time.perf_counter()
     await asyncio.sleep(IDLE_SECONDS)
     share = (sum(process.cpu_times()[:2]) - used) / (time.perf_counter() - started)
-    return {"idle_percent_of_a_core": 100 * share, "resident_mb": process.memory_info().rss / 2**20}
+    return {"idle, % of a core": 100 * share, "resident, MB": megabytes(process)}
 
 
 async def _lateness(home, gateway):
@@ -64,8 +65,4 @@ async def _lateness(home, gateway):
     await gateway.resets.wait_for(since=DUE, timeout=120)
     late = [at - spoke_at[key] - 60 * MINUTE for key, at in gateway.resets[1:]]
     assert min(late) >= 0
-    return {"median_lateness_ms": statistics.median(late), "worst_lateness_ms": max(late)}
-
-
-if __name__ == "__main__":
-    print(asyncio.run(measure()))
+    return {"median lateness, ms": statistics.median(late), "worst lateness, ms": max(late)}
