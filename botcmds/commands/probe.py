@@ -93,10 +93,12 @@ def _read_arguments(call: Call) -> tuple[int, int, str, str]:
     turns, pad = _number(call, "turns", values, DEFAULT_TURNS), _number(call, "pad", values, 0)
     word = values.get("expect", "").strip(",，;；")
     if rest and not fold(word):
-        if guess := nearest(fold(rest), ("stop", "last", "compare", "memory", "overnight"), 0.7):
-            raise Problem(
-                t("I do not know that command."), t("Did you mean `{guess}`?", guess=f"/probe {guess}")
+        if re.fullmatch("[a-z?]+", fold(rest)):
+            guess = nearest(fold(rest), ("stop", "last", "compare", "memory", "overnight"), 0.7)
+            hint = (
+                t("Did you mean `{guess}`?", guess=f"/probe {guess}") if guess else t("See `/session help`.")
             )
+            raise Problem(t("I do not know that command."), hint)
         raise call.misuse(
             t("Your own opening needs `expect:WORD` before it: a word that every reply must contain.")
         )
@@ -116,8 +118,8 @@ def _number(call: Call, name: str, values: dict[str, str], default: int) -> int:
     if not (typed.isdecimal() and len(typed) < 10 and bounds[0] <= int(typed) <= bounds[1]):
         raise Problem(
             t(
-                "`{name}` is a whole number from {least} to {most}, not `{typed}`.",
-                name=name,
+                "{name} is a whole number from {least} to {most}, not `{typed}`.",
+                name=t("The number of turns") if name == "turns" else t("The padding"),
                 least=bounds[0],
                 most=bounds[1],
                 typed=excerpt(typed, 20),

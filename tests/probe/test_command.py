@@ -33,6 +33,7 @@ def guarded(monkeypatch):
         ("12 expect:Sam", "write the opening"),
         ("expect:Sam /new", "cannot start with /"),
         ("stpo", "/probe stop"),
+        ("help", "/session help"),
     ],
 )
 async def test_bad_arguments_name_their_cause(home, typed, cause):
