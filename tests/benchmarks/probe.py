@@ -12,7 +12,7 @@ from tests.support.gateway import RealGateway
 PROBES, STATUS_RUNS, PAUSE = 3, 101, 0.05
 
 
-async def measure() -> dict[str, float]:
+async def measure():
     """The model answers at once, which makes the gateway's time as short as it can be."""
     async with RealGateway(start=False) as gateway:
         write_workspace(gateway.workspace, MEMORY=MEMORY)
@@ -31,9 +31,9 @@ async def measure() -> dict[str, float]:
         finally:
             await app.close()
     return {
-        "probe_share_over_gateway": statistics.median(shares),
-        "status_during_probe_ms": statistics.median(during) * 1000,
-        "status_during_probe_ratio": statistics.median(during) / statistics.median(at_rest),
+        "added to the gateway's time, %": 100 * statistics.median(shares),
+        "status meanwhile, ms": statistics.median(during) * 1000,
+        "status meanwhile over at rest": statistics.median(during) / statistics.median(at_rest),
     }
 
 
@@ -65,7 +65,3 @@ async def _status(app):
     start = time.perf_counter()
     assert (await say(app, "/session status")).ok
     return time.perf_counter() - start
-
-
-if __name__ == "__main__":
-    print(asyncio.run(measure()))
