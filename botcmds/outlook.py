@@ -124,6 +124,9 @@ def findings_of(view: View, outlook: Outlook) -> list[Finding]:
     elif checked.rules.skip_race and outlook.verdict and outlook.verdict.is_expired:
         text = t("On this release a message sometimes cancels its own due reset.")
         found.append(Finding("reset-race", text, t("Send `/new` to start afresh, or update OpenClaw.")))
+    if not checked.rules.plugins_hot_load and view.is_newer_than_gateway():
+        text = t("The config changed after the gateway started, and this release may still use the old rule.")
+        found.append(Finding("restart-pending", text, t("Run `openclaw gateway restart`.")))
     store = conversation.store.path
     if conversation.entry is None and not store.exists():
         text = t("OpenClaw has no session store for this agent yet.")

@@ -9,7 +9,7 @@ import pytest
 
 from botcmds.chat import Chat, Role, Sender, Way
 from botcmds.commands.table import COMMANDS
-from tests.support.home import DM, GROUP, OLD, OWNER, TOPIC
+from tests.support.home import DM, GROUP, NEW, OLD, OWNER, TOPIC
 
 STRANGER, MEMBER, ADMIN = "444", "333", "222"
 TELEGRAM = {"dmPolicy": "allowlist", "allowFrom": [OWNER, ADMIN, MEMBER], "groups": {GROUP.id: {}}}
@@ -134,6 +134,10 @@ DISCORD, FEISHU = Chat("discord", "5", True, "7", guild="9"), Chat("feishu", "oc
         (DM, {"allowFrom": ["accessGroup:missing"]}, False),
         (GROUP, {"groupPolicy": "open"}, True),
         (GROUP, {"groupPolicy": "open", "groups": {"-1": {}}}, False),
+        (DM, {"enabled": False, "allowFrom": ["*"], "accounts": {"default": {"enabled": True}}}, False),
+        (GROUP, {"allowFrom": [OWNER]}, False),
+        (GROUP, {"groupAllowFrom": [OWNER]}, False),
+        (GROUP, {"groups": {GROUP.id: {}}, "allowFrom": ["2"], "groupAllowFrom": []}, True),
         (GROUP, {"groups": {"*": {}}}, False),
         (GROUP, {"groups": {GROUP.id: {}}}, True),
         (GROUP, {"groups": {GROUP.id: {}}, "allowFrom": ["2"]}, False),
@@ -146,6 +150,10 @@ DISCORD, FEISHU = Chat("discord", "5", True, "7", guild="9"), Chat("feishu", "oc
         (DISCORD, {"guilds": {"9": {"channels": {"6": {}}}}}, False),
         (DISCORD, {"guilds": {"9": {"users": ["2"], "roles": ["88"]}}}, True),
         (DISCORD, {"guilds": {"9": {"users": ["111"], "channels": {"5": {"users": ["2"]}}}}}, False),
+        (DISCORD, {"guilds": {"9": {"roles": ["*"]}}}, True),
+        (DISCORD, {"guilds": {"9": {"roles": ["77"]}}}, False),
+        (DISCORD, {"guilds": {"*": {}}}, True),
+        (DISCORD, {"guilds": {"9": {"channels": {"*": {}, "staff": {"users": ["2"]}}}}}, False),
         (FEISHU, {"groupAllowFrom": ["oc_a"]}, True),
         (FEISHU, {"groups": {"*": {}}}, False),
         (FEISHU, {"groups": {"oc_a": {}}, "groupSenderAllowFrom": ["ou_b"]}, False),
@@ -153,9 +161,41 @@ DISCORD, FEISHU = Chat("discord", "5", True, "7", guild="9"), Chat("feishu", "oc
 )
 async def test_admission_follows_openclaws_rules(home, chat, block, is_admitted):
     team = {"type": "message.senders", "members": {"telegram": [OWNER]}}
-    home.configure(channels={chat.channel: block}, accessGroups={"team": team})
+    unused = {"groupPolicy": "open"}
+    home.configure(channels={chat.channel: block, "defaults": unused}, accessGroups={"team": team})
     reply = await home.say("/session status", chat, user=Sender(OWNER, role_ids=("88",)), role=None)
     assert reply.ok == is_admitted
+
+
+@pytest.mark.parametrize(
+    ("chat", "block", "admitted_on"),
+    [
+        (DM, {"allowFrom": ["2"], "accounts": {"default": {"allowFrom": ["*"]}}}, "2026.3.13"),
+        (GROUP, {"groupPolicy": "open", "accounts": {"default": {}}}, NEW),
+        (GROUP, {"groups": {GROUP.id: {}}, "accounts": {"default": {"groups": {}}}}, NEW),
+        (DISCORD, {"groupPolicy": "open", "accounts": {"default": {}}}, NEW),
+        (FEISHU, {"groups": {"oc_a": {}}}, NEW),
+    ],
+)
+@pytest.mark.parametrize("release", ["2026.3.13", NEW])
+async def test_admission_that_differs_by_release(home, chat, block, admitted_on, release):
+    home.release(release)
+    home.configure(channels={chat.channel: block})
+    assert (await say(home, "/session status", chat, OWNER)).ok == (release == admitted_on)
+
+
+@pytest.mark.parametrize(("rule", "is_admitted"), [("roles", True), ("users", False)])
+async def test_the_bridge_leaves_discord_roles_to_the_gateway(home, rule, is_admitted):
+    home.configure(channels={"discord": {"guilds": {"9": {rule: ["88"]}}}})
+    assert (await say(home, "/session status", replace(DISCORD, way=Way.BRIDGE), MEMBER)).ok == is_admitted
+
+
+async def test_a_leftover_pairing_does_not_count_against_an_allowlists_owner(home):
+    home.release(OLD)
+    home.configure(channels={"telegram": {"dmPolicy": "allowlist", "allowFrom": [OWNER]}})
+    (home.state / "credentials").mkdir()
+    (home.state / "credentials" / "telegram-allowFrom.json").write_bytes(b'{"allowFrom": ["222"]}')
+    assert not is_refused(await say(home, "/session policy undo", DM, OWNER))
 
 
 async def test_on_a_channel_without_an_adapter_only_the_owner_is_an_admin(home):

@@ -1,5 +1,6 @@
 """Situations that users report, with the right answers."""
 
+import os
 import sqlite3
 from dataclasses import replace
 
@@ -245,3 +246,16 @@ async def test_language_follows_the_platform_then_the_typing_then_the_setting(ho
     await home.restart()
     home.env["BOTCMDS_LANGUAGE"] = "zh_CN"
     assert "还没有对话" in str(await home.say("/session status", replace(DM, id="9"), role=Role.MEMBER))
+
+
+@pytest.mark.parametrize(
+    ("release", "age", "is_pending"), [(OLD, 60, True), (OLD, -60, False), (NEW, 60, False)]
+)
+async def test_an_edit_that_a_running_gateway_may_not_have_taken_up(home, release, age, is_pending):
+    home.release(release)
+    home.env["TMPDIR"] = str(home.root)
+    lock = home.app.openclaw.locations.gateway_lock(home.env)
+    lock.parent.mkdir()
+    lock.touch()
+    os.utime(lock, (0, home.config_path.stat().st_mtime - age))
+    assert ("restart-pending" in (await home.say("/session status")).data["findings"]) == is_pending

@@ -44,9 +44,27 @@ def accounts_of(config: dict[str, Any], channel: str) -> dict[str, dict[str, Any
 
 def default_account(config: dict[str, Any], channel: str) -> str:
     block, accounts = section(config, "channels", channel), accounts_of(config, channel)
+    if channel == "telegram" and (bound := _bound_account(config, channel)):
+        return bound
     if (chosen := normal_id(block.get("defaultAccount"), "")) in accounts:
         return chosen
     return DEFAULT_ACCOUNT if _has_plain_default(config, channel) else min(accounts)
+
+
+def _bound_account(config: dict[str, Any], channel: str) -> str | None:
+    """The first account that a binding gives to the default agent."""
+    if dig(config, "agents", "ownership") == "explicit" and len(roster(config)) > 1:
+        return None
+    for binding in items(config, "bindings"):
+        match = section(binding, "match")
+        if (
+            match.get("channel") == channel
+            and (account := normal_id(match.get("accountId"), ""))
+            and binding.get("type", "route") == "route"
+            and normal_id(binding.get("agentId"), DEFAULT_AGENT) == default_agent(config, strict=True)
+        ):
+            return account
+    return None
 
 
 def _has_plain_default(config: dict[str, Any], channel: str) -> bool:

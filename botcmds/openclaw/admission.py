@@ -6,8 +6,8 @@ import sqlite3
 from collections.abc import Iterable
 from typing import Any
 
-from botcmds.chat import Chat, Sender
-from botcmds.openclaw.accounts import DEFAULT_ACCOUNT, account_config
+from botcmds.chat import Chat, Sender, Way
+from botcmds.openclaw.accounts import DEFAULT_ACCOUNT, account_config, accounts_of
 from botcmds.openclaw.config import dig, items, section
 from botcmds.openclaw.database import read_only
 from botcmds.openclaw.keys import room_config
@@ -74,6 +74,26 @@ def paired(view: View, channel: str, account: str) -> list[str]:
     return entries
 
 
+def _account_rules(view: View, channel: str, name: str) -> dict[str, Any]:
+    """An account's settings, less what it does not inherit and cannot override."""
+    root, accounts = section(view.data, "channels", channel), accounts_of(view.data, channel)
+    account, own = account_config(view.data, channel, name), accounts.get(name)
+    if root.get("enabled") is False:
+        account["enabled"] = False
+    if own is None or channel == "feishu":
+        return account
+    if not view.rules.accounts_inherit_policies:
+        account["groupPolicy"] = own.get("groupPolicy")
+        if channel == "telegram":
+            account["dmPolicy"] = own.get("dmPolicy")
+    if channel == "telegram" and view.rules.root_allowlists_hold:
+        if len(accounts) == 1 and not own.get("groups"):
+            account["groups"] = root.get("groups")
+        if "*" in items(own, "allowFrom") and any(entry != "*" for entry in items(root, "allowFrom")):
+            account["allowFrom"] = [entry for entry in own["allowFrom"] if entry != "*"] or root["allowFrom"]
+    return account
+
+
 def _dm_rules(account: dict[str, Any]) -> tuple[str, list[Any]]:
     policy = account.get("dmPolicy") or dig(account, "dm", "policy") or "pairing"
     is_off = dig(account, "dm", "enabled") is False
@@ -81,16 +101,18 @@ def _dm_rules(account: dict[str, Any]) -> tuple[str, list[Any]]:
 
 
 def dm_people(view: View, channel: str, account: str) -> set[str]:
-    """Everyone on the channel's DM allowlist or pairing list, `*` included."""
-    _, allowed = _dm_rules(account_config(view.data, channel, account))
-    entries = [*_expanded(view.data, channel, allowed), *paired(view, channel, account)]
+    """Everyone on the channel's DM allowlist or, while pairing counts, its pairing list. `*` is included."""
+    policy, allowed = _dm_rules(_account_rules(view, channel, account))
+    entries = _expanded(view.data, channel, allowed)
+    if policy == "pairing":
+        entries += paired(view, channel, account)
     return {bare_id(entry, channel) for entry in entries}
 
 
 def admits(view: View, chat: Chat, sender: Sender) -> Answer:
     if chat.channel not in _PREFIXES:
         return None
-    config, account = view.data, account_config(view.data, chat.channel, chat.account)
+    account = _account_rules(view, chat.channel, chat.account)
     room, topic = room_config(account, chat)
     if any(block.get("enabled") is False for block in (account, room, topic)):
         return False
@@ -98,43 +120,49 @@ def admits(view: View, chat: Chat, sender: Sender) -> Answer:
         policy, allowed = _dm_rules({**account, **room, **topic})
         if policy == "disabled":
             return False
-        answer = _allows(config, chat.channel, allowed, sender)
-        if not answer and policy == "pairing":
+        answer = _allows(view.data, chat.channel, allowed, sender)
+        if not answer and policy == "pairing" and "allowFrom" not in {**room, **topic}:
             return names(paired(view, chat.channel, chat.account), chat.channel, sender) or answer
         return answer
-    account.setdefault("groupPolicy", dig(config, "channels", "defaults", "groupPolicy") or "allowlist")
+    # Each channel's own default, an allowlist, comes before `channels.defaults.groupPolicy`.
     check = {"telegram": _telegram_group, "discord": _discord_group, "feishu": _feishu_group}[chat.channel]
-    return check(config, account, chat, sender)
+    return check(view, account, chat, sender)
 
 
-def _telegram_group(config: dict[str, Any], account: dict[str, Any], chat: Chat, sender: Sender) -> Answer:
+def _telegram_group(view: View, account: dict[str, Any], chat: Chat, sender: Sender) -> Answer:
     room, topic = room_config(account, chat)
     own, groups = {**room, **topic}, section(account, "groups")
-    policy = own.get("groupPolicy", account["groupPolicy"])
-    if policy == "disabled" or (groups and chat.id not in groups and "*" not in groups):
+    policy = own.get("groupPolicy", account.get("groupPolicy"))
+    needs_entry = groups or (policy != "open" and view.rules.listed_groups_only)
+    if policy == "disabled" or (needs_entry and chat.id not in groups and "*" not in groups):
         return False
     if "allowFrom" in own:
-        return _allows(config, "telegram", items(own, "allowFrom"), sender)
+        return _allows(view.data, "telegram", items(own, "allowFrom"), sender)
     if policy == "open":
         return True
-    senders = items(account, "groupAllowFrom") or items(account, "allowFrom")
-    return _allows(config, "telegram", senders, sender) if senders else chat.id in groups
+    senders = items(account, "groupAllowFrom" if "groupAllowFrom" in account else "allowFrom")
+    return _allows(view.data, "telegram", senders, sender) if senders else chat.id in groups
 
 
-def _discord_group(config: dict[str, Any], account: dict[str, Any], chat: Chat, sender: Sender) -> Answer:
+def _discord_group(view: View, account: dict[str, Any], chat: Chat, sender: Sender) -> Answer:
     def pick(blocks: dict[str, Any], name: str | None) -> dict[str, Any] | None:
-        return next((section(blocks, key) for key in (name, "*") if key in blocks and key), None)
+        # An entry by name, which may be this one's, comes before the wildcard.
+        keys = (name,) if has_names(blocks) else (name, "*")
+        return next((section(blocks, key) for key in keys if key in blocks and key), None)
+
+    def has_names(blocks: dict[str, Any]) -> bool:
+        return any(key != "*" and not key.isdecimal() for key in blocks)
 
     def refusal(blocks: dict[str, Any]) -> Answer:
-        return None if any(not key.isdecimal() for key in blocks) else False
+        return None if has_names(blocks) else False
 
     guilds = section(account, "guilds")
-    if account["groupPolicy"] == "disabled":
+    if account.get("groupPolicy") == "disabled":
         return False
     if chat.guild is None:
         return None
     if (guild := pick(guilds, chat.guild)) is None:
-        return refusal(guilds) if guilds else account["groupPolicy"] == "open"
+        return refusal(guilds) if guilds else account.get("groupPolicy") == "open"
     channels = section(guild, "channels")
     channel = pick(channels, chat.thread if chat.thread in channels else chat.id) if channels else {}
     if channel is None:
@@ -142,20 +170,25 @@ def _discord_group(config: dict[str, Any], account: dict[str, Any], chat: Chat, 
     if channel.get("enabled") is False or channel.get("allow") is False:
         return False
     users, roles = (items({**guild, **channel}, key) for key in ("users", "roles"))
-    if not (users or roles) or any(
-        str(role).strip("<@&>").removeprefix("role:") in sender.role_ids for role in roles
-    ):
+    held = {"*", *sender.role_ids}
+    if not (users or roles) or any(str(role).removeprefix("role:") in held for role in roles):
         return True
-    return _allows(config, "discord", users, sender)
+    answer = _allows(view.data, "discord", users, sender)
+    # The gateway does not tell the bridge a sender's roles.
+    return None if not answer and roles and chat.way is Way.BRIDGE else answer
 
 
-def _feishu_group(config: dict[str, Any], account: dict[str, Any], chat: Chat, sender: Sender) -> Answer:
+def _feishu_group(view: View, account: dict[str, Any], chat: Chat, sender: Sender) -> Answer:
     rooms = {
         re.sub(r"^(?:chat|group):", "", bare_id(entry, "feishu"))
         for entry in items(account, "groupAllowFrom")
     }
-    is_listed = chat.id in section(account, "groups") or bool(rooms & {"*", chat.id.lower()})
-    if account["groupPolicy"] == "disabled" or (account["groupPolicy"] == "allowlist" and not is_listed):
+    if view.rules.feishu_groups_admit:
+        rooms |= {name.lower() for name in section(account, "groups")} - {"*"}
+    policy, is_listed = account.get("groupPolicy"), bool(rooms & {"*", chat.id.lower()})
+    if policy == "disabled" or (policy == "allowlist" and not is_listed):
         return False
+    if policy is None and not is_listed:
+        return None  # The newer plugin's schema and its manifest disagree on the default.
     senders = items(room_config(account, chat)[0], "allowFrom") or items(account, "groupSenderAllowFrom")
-    return _allows(config, "feishu", senders, sender) if senders else True
+    return _allows(view.data, "feishu", senders, sender) if senders else True

@@ -89,7 +89,7 @@ def load_config(
         raise _broken(t("It must be one object in curly braces."), locations.config)
     written = {**section(data, "env", "vars"), **section(data, "env")}
     own_env = {name: value for name, value in written.items() if isinstance(value, str) and value.strip()}
-    if dotenv := loader.read(locations.state / ".env"):
+    for dotenv in filter(None, map(loader.read, locations.env_files())):
         from dotenv import dotenv_values
 
         lines = io.StringIO(dotenv.decode("utf-8-sig", "replace"))

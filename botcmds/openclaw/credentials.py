@@ -87,7 +87,12 @@ def gateway_endpoint(view: View, url: str) -> "Endpoint":
     from botcmds.openclaw.gateway import Endpoint
 
     gateway, env = section(view.data, "gateway"), view.config.env
-    port = env.get("OPENCLAW_GATEWAY_PORT") or gateway.get("port") or _DEFAULT_PORT
+    # For Docker, the variable may be written `host:port`.
+    port = (
+        env.get("OPENCLAW_GATEWAY_PORT", "").rpartition(":")[2].strip()
+        or gateway.get("port")
+        or _DEFAULT_PORT
+    )
     scheme, certificate = "ws", None
     if dig(gateway, "tls", "enabled"):
         own = view.locations.state / "gateway" / "tls" / "gateway-cert.pem"

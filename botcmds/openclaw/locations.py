@@ -1,5 +1,6 @@
 """Where OpenClaw keeps its files, found as it finds them."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,20 @@ class Locations:
     @property
     def state_database(self) -> Path:
         return self.state / "state" / "openclaw.sqlite"
+
+    def env_files(self) -> list[Path]:
+        """Weakest first."""
+        spare = self.home / ".config" / "openclaw" / "gateway.env"
+        has_spare = self.state == self.home / _STATE_NAMES[0] and spare.is_file()
+        return [spare, self.state / ".env"] if has_spare else [self.state / ".env"]
+
+    def gateway_lock(self, env: Mapping[str, str]) -> Path:
+        """The file that an older release's gateway makes as it starts, and removes as it stops."""
+        from hashlib import sha256
+
+        temporary = env.get("TMPDIR") or env.get("TEMP") or env.get("TMP") or "/tmp"
+        folder = f"openclaw-{os.getuid()}" if hasattr(os, "getuid") else "openclaw"
+        return Path(temporary, folder, f"gateway.{sha256(os.fsencode(self.config)).hexdigest()[:8]}.lock")
 
     def expand(self, path: str) -> Path:
         return _expand(path, self.home)

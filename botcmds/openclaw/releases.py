@@ -55,6 +55,15 @@ class Rules:
     """`mainKey`, `groupScope` and wildcard peers count, and an unknown agent is an error."""
     confined_includes: bool = False
 
+    listed_groups_only: bool = False
+    """Telegram's allowlist policy admits no group while `groups` is empty."""
+    accounts_inherit_policies: bool = False
+    """A Telegram or Discord account with no DM or group policy takes its channel's, not the default."""
+    root_allowlists_hold: bool = False
+    """A Telegram account's `*`, or its empty `groups`, does not undo the channel's list."""
+    feishu_groups_admit: bool = False
+    """An entry in `groups` admits that group, without `groupAllowFrom`."""
+
     dispatch_hook: bool = False
     """Whether a plugin can answer a message before the built-in commands."""
     conversation_access_key: bool = False
@@ -108,6 +117,7 @@ def _skipped(*kinds: str) -> dict[str, Any]:
 _CHANGES: dict[Version, dict[str, Any]] = {
     (2026, 2, 9): {"direct_keys": ("direct", "dm")},
     (2026, 2, 17): {**_skipped("discord"), "confined_includes": True},
+    (2026, 2, 22): {"listed_groups_only": True},
     (2026, 3, 2): {"skip_race": False},
     (2026, 3, 7): _skipped("discord", "telegram-dm"),
     (2026, 3, 13): {"memory_total_cap": 150_000},
@@ -126,11 +136,12 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     (2026, 4, 24): {"conversation_access_key": True},
     (2026, 4, 25): {"split_clocks": True},
     (2026, 4, 26): {"memory_reloads": True},
-    (2026, 4, 27): {"ignores_future": True},
+    (2026, 4, 27): {"ignores_future": True, "feishu_groups_admit": True},
     (2026, 4, 29): {
         "queue_mode": "steer",
         "queue_debounce_ms": 500,
         "queue_aliases": _BACKLOG,
+        "root_allowlists_hold": True,
         "memory_file_cap": 20_000,
     },
     (2026, 5, 18): {
@@ -148,6 +159,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "queue_debounce_key": False,
         "sqlite_store": True,
         "strict_routing": True,
+        "accounts_inherit_policies": True,
         "held_sessions": True,
         "patch_saves_model": True,
         "history_batches": True,

@@ -10,6 +10,7 @@ from botcmds.chat import ChatType
 from botcmds.i18n import current_language, t
 from botcmds.openclaw.accounts import DEFAULT_AGENT, default_agent, roster
 from botcmds.openclaw.config import Config, dig, outside_includes, section
+from botcmds.openclaw.database import signature
 from botcmds.openclaw.locations import Locations
 from botcmds.openclaw.policy import Policy, resolve_policy
 from botcmds.openclaw.releases import ERAS, Rules, Version, parse_version, rules_for
@@ -103,6 +104,16 @@ class View:
             and not is_from_newer
         )
 
+    def is_newer_than_gateway(self) -> bool:
+        """Whether the config was saved after the start of an older release's gateway."""
+        started = signature(self._gateway_lock)
+        saved = (signature(source.path) for source in self.config.sources)
+        return started is not None and any(each and each[2] > started[2] for each in saved)
+
+    @cached_property
+    def _gateway_lock(self) -> Path:
+        return self.locations.gateway_lock(self.config.env)
+
     def agents(self) -> list[str]:
         """Those in the config, and any other that has left a folder in the state."""
         folders = [path.name for path in (self.locations.state / "agents").glob("*") if path.is_dir()]
@@ -121,9 +132,13 @@ class View:
     def _both_stores(self, agent: str) -> tuple[JsonStore, SqliteStore]:
         custom = dig(self.data, "session", "store")
         path = _store_path(self.locations, agent, str(custom or ""))
-        if path not in self._stores:
-            self._stores[path] = JsonStore(path), SqliteStore(sqlite_path_for(path))
-        return self._stores[path]
+        # Agents that shared one JSON file have a database each, all but the first named after its agent.
+        own = sqlite_path_for(path).with_suffix(f".{agent}.sqlite") if custom else None
+        if own and not own.exists():
+            own = None
+        if (key := own or path) not in self._stores:
+            self._stores[key] = JsonStore(path), SqliteStore(own or sqlite_path_for(path))
+        return self._stores[key]
 
     def agent_setting(self, agent: str, *path: str) -> Any:
         """An agent's own value, else the one in `agents.defaults`."""

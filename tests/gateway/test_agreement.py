@@ -1,15 +1,17 @@
 """botcmds' reading of a config, against what the real gateway does with it."""
 
 import json
+import re
 
 import pytest
 
+from botcmds.access import owners
 from botcmds.app import App
 from botcmds.chat import Chat, Request, Sender, Way
 from botcmds.doctor import examine
 from botcmds.openclaw.admission import admits
 from tests.support.bridged import bridged
-from tests.support.gateway import merged
+from tests.support.gateway import RealGateway, merged
 from tests.support.telegram import User, dm, supergroup, topic
 
 pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
@@ -65,6 +67,42 @@ async def test_what_botcmds_calls_rejected_is_what_the_release_rejects(gateway):
             assert is_rejected == bool(validated.returncode), (changes, validated.stdout, validated.stderr)
     finally:
         gateway.config_path.write_bytes(original)
+        await app.close()
+
+
+@pytest.mark.releases("old")
+async def test_an_edit_under_a_running_old_gateway_is_noticed(gateway):
+    original, app = gateway.config_path.read_bytes(), App(gateway.env)
+    gateway.write_config({})
+    await gateway.start()
+    try:
+        assert not app.openclaw.view().is_newer_than_gateway()
+        gateway.write_config({"session": {"reset": IDLE}})
+        assert app.openclaw.view().is_newer_than_gateway()
+    finally:
+        await gateway.stop()
+        gateway.config_path.write_bytes(original)
+        await app.close()
+
+
+async def test_pairing_admits_to_a_dm_and_an_unlisted_group_stays_closed(gateway):
+    telegram = {"dmPolicy": "pairing", "groupPolicy": None, "groups": None, "groupAllowFrom": ["114"]}
+    config = {"channels": {"defaults": {"groupPolicy": "open"}, "telegram": telegram}}
+    user, chat, sender = User(114), Chat("telegram", "114", False), Sender("114")
+    await gateway.stop()
+    # A home of its own, as approving a pairing rewrites the config.
+    async with RealGateway(config=config) as gateway:
+        app = App(gateway.env)
+        challenge = await gateway.turn("let me in", user=user)
+        assert not admits(app.openclaw.view(), chat, sender)
+        code = re.search(r"approve telegram (\w+)", str(challenge.reply))[1]
+        assert (await gateway.cli("pairing", "approve", "telegram", code)).returncode == 0
+        assert admits(app.openclaw.view(), chat, sender)
+        assert owners(app.settings, app.openclaw.view(), "telegram", "default") == ["114"]
+        assert not admits(app.openclaw.view(), Chat("telegram", "-1009", True), sender)
+        gateway.telegram.say("@assistant_bot in a group", supergroup(-1009), user=user, to=gateway.bot)
+        assert (await gateway.turn("in a DM", user=user)).request
+        assert [request for request in gateway.model.requests if "in a group" in request.prompt] == []
         await app.close()
 
 

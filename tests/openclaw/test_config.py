@@ -6,6 +6,7 @@ import pytest
 
 from botcmds.chat import Role
 from botcmds.openclaw.config import MAX_CONFIG_BYTES
+from botcmds.openclaw.credentials import gateway_endpoint
 from botcmds.openclaw.locations import locate
 from tests.support.home import GROUP, NEW, OLD
 
@@ -206,3 +207,21 @@ def test_locations_follow_openclaws_order(tmp_path):
     moved = locate(env | {"OPENCLAW_CONFIG_PATH": "~/x.json"})
     assert (moved.config, moved.state) == (tmp_path / "x.json", tmp_path / ".clawdbot")
     assert locate(env | {"OPENCLAW_HOME": "~/h"}).state == tmp_path / "h" / ".openclaw"
+
+
+async def test_the_gateways_spare_env_file_is_read_after_the_states(home):
+    spare = home.root / ".config" / "openclaw" / "gateway.env"
+    spare.parent.mkdir(parents=True)
+    spare.write_bytes(b"OPENCLAW_GATEWAY_TOKEN=spare\nOPENCLAW_GATEWAY_PORT=1\n")
+    (home.state / ".env").write_bytes(b"OPENCLAW_GATEWAY_PORT=127.0.0.1:2\n")
+    endpoint = gateway_endpoint(home.app.openclaw.view(), "")
+    assert (endpoint.url, endpoint.token) == ("ws://127.0.0.1:2", "spare")
+
+
+async def test_agents_that_shared_a_custom_store_have_a_database_each(home):
+    home.configure(session={"store": "~/all.json"})
+    home.talked(last="2027-01-05T10:00").rename(home.root / "all.sqlite")
+    home.talked("agent:work:main", last="2027-01-05T10:00").rename(home.root / "all.work.sqlite")
+    view = home.app.openclaw.view()
+    assert view.store("main").get("agent:main:main")
+    assert view.store("work").get("agent:work:main")

@@ -86,6 +86,14 @@ def test_keys_and_types(rules, config, chat, key, chat_type):
     assert (derived.keys[0], derived.type) == (f"agent:{key}", chat_type)
 
 
+def test_a_binding_of_the_default_agent_chooses_the_default_telegram_account():
+    config = telegram(accounts={"home": {}, "work": {}})
+    match = {"channel": "telegram", "accountId": "work", "peer": {"kind": "group", "id": "-1"}}
+    assert derive(NEW, config, WORK_DM, Sender("111")).keys == ("agent:main:telegram:work:direct:111",)
+    config["bindings"] = [{"agentId": "main", "match": match}]
+    assert derive(NEW, config, WORK_DM, Sender("111")).keys == ("agent:main:main",)
+
+
 def test_a_strict_release_picks_no_agent_among_several():
     with pytest.raises(Problem, match="several agents"):
         derive(NEW, TWO_AGENTS, DM, Sender("111"))
