@@ -18,6 +18,7 @@ from botcmds.openclaw.accounts import resolve_account
 from botcmds.openclaw.view import View
 from botcmds.reply import Problem, Progress, Reply
 from botcmds.spelling import fold
+from botcmds.text import code
 from botcmds.times import now_ms
 
 if TYPE_CHECKING:
@@ -127,9 +128,12 @@ async def execute(call: Call) -> Reply:
     command = call.command
     await call.require(command.role)
     if call.arguments and not command.arguments:
-        raise call.misuse(t("That command takes nothing after it."))
+        raise Problem(
+            *call.misuse(t("That command takes nothing after it.")).lines, t("See `/session help`.")
+        )
     if not call.arguments and any(argument.required for argument in command.arguments):
-        raise call.misuse(t("That command needs more after it."))
+        meanings = [code(a.usage) + " " + t(a.description) for a in command.arguments if not a.choices]
+        raise Problem(*call.misuse(t("That command needs more after it.")).lines, *meanings)
     module, _, name = command.handler.partition(":")
     handler: Callable[[Call], Awaitable[Reply]] = getattr(import_module(f"botcmds.commands.{module}"), name)
     reply = await handler(call)

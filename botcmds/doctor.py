@@ -156,7 +156,7 @@ async def _gateway(app: App) -> Result:
         version = await app.gateway.version(timeout=_PATIENCE_SECONDS)
     except GatewayDown as error:
         fix = t("Start it, or set `BOTCMDS_GATEWAY_URL`. Group timeouts and `/probe` need it.")
-        return Result("gateway", "failed", t("Unreachable: {reason}", reason=error), fix)
+        return Result("gateway", "failed", t(str(error)), fix)
     except (GatewayError, OSError) as error:
         fix = t("Give botcmds the gateway's `OPENCLAW_GATEWAY_TOKEN` or `OPENCLAW_GATEWAY_PASSWORD`.")
         return Result("gateway", "failed", t("Refused: {reason}", reason=error), fix)

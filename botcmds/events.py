@@ -39,7 +39,8 @@ class EventLog:
     def add(self, event: Event) -> None:
         """Write it, in the caller's transaction if there is one. Raises sqlite3.Error."""
         fields = {name: value for name, value in vars(event).items() if name != "chat"}
-        self._db.insert("events", {**fields, **place(event.chat), "way": event.chat.way.value})
+        way = "" if event.kind == "reset" else event.chat.way.value
+        self._db.insert("events", {**fields, **place(event.chat), "way": way})
 
     def record(self, event: Event) -> None:
         """Write a change now, and a mere look once its reply is on the way."""

@@ -3,6 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from botcmds.assistant_chats import fitted
 from botcmds.chat import Chat, Way
 from botcmds.openclaw.accounts import resolve_account
 from botcmds.openclaw.credentials import assistant_bot
@@ -42,6 +43,8 @@ class Post:
         """Say something unasked. Raises PlatformError."""
         if (outbox := await self.outbox(chat)) is None:
             raise PlatformError(f"no credentials to send with on {chat.channel}")
+        if chat.way is not Way.COMPANION:
+            reply = fitted(reply, chat, self._app.openclaw.last_good)
         await outbox.responder(chat).send(reply)
 
     async def close(self) -> None:

@@ -44,12 +44,23 @@ def test_say_routes_by_guild_and_role(home):
     assert json.loads(done.stdout)["session_key"] == "agent:ops:discord:channel:5"
 
 
+def test_say_takes_lark_for_feishu(home):
+    done = home.cli("say", "--channel", "Lark", "--type", "group", "--chat", "oc_1", "--json", "/session")
+    assert json.loads(done.stdout)["session_key"] == "agent:main:feishu:group:oc_1"
+
+
+def test_doctor_says_in_chinese_that_the_gateway_is_down(home):
+    checks = json.loads(home.cli("doctor", "--lang", "zh", "--json").stdout)["checks"]
+    assert [check["text"] for check in checks if check["area"] == "gateway"] == ["连不上网关"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "status"),
     [
         (("--role", "member", "/session policy undo"), 1),
         (("/nonsense",), 1),
         (("--type", "group", "/session status"), 2),
+        (("--channel", "telgram", "/session status"), 2),
         (("--at", "soon", "/session status"), 2),
     ],
 )
@@ -70,6 +81,13 @@ def test_chinese_goes_in_and_out_whatever_the_locale(home, locale):
     assert "我喜欢茶" in home.cli("say", "/remember 我喜欢茶").stdout
     assert "我喜欢茶" in (home.workspace / "MEMORY.md").read_text(encoding="utf-8")
     assert "/remember" in home.cli("log").stdout
+
+
+def test_chinese_survives_an_ascii_locale_without_pythons_utf8_mode(home, tmp_path):
+    home.env |= {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    home.configure(agents={"defaults": {"workspace": str(tmp_path)}})
+    assert home.cli("say", "/remember 我喜欢茶").returncode == 0
+    assert "我喜欢茶" in (tmp_path / "MEMORY.md").read_text(encoding="utf-8")
 
 
 def test_status_imports_nothing_heavy(home):

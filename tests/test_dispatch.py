@@ -116,3 +116,16 @@ async def test_old_and_surplus_events_are_pruned(home, monkeypatch):
         await until(lambda: len(home.events()) == 990)
         await asyncio.sleep(0)
     assert min(event["at"] for event in home.events()) > now_ms() - 90 * DAY
+
+
+async def test_a_missing_argument_is_explained(home):
+    assert str(await home.say("/session policy set")).splitlines()[1:] == [
+        "Usage: /session policy set <target> <rule>",
+        "<target> dm, group, thread, a channel or all",
+        "<rule> idle 7d, daily 4 or never",
+    ]
+
+
+async def test_a_reset_came_by_no_way_in(home):
+    home.app.events.add(Event(now_ms(), "reset", GROUP, "idle", "seen"))
+    assert home.events()[0]["way"] == ""

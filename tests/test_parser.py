@@ -15,6 +15,8 @@ from botcmds.commands.table import COMMANDS
         ("\u200b/session@some_bot\nstatus？", "session status", ""),
         ("/sess", "session status", ""),
         ("/session状态", "session status", ""),
+        ("/session 通知 开", "session notify", "开"),
+        ("/session 规则 闲置 30分钟", "session policy idle", "30分钟"),
         ("/session policy show", "session policy", ""),
         ("/session policy idle30分钟", "session policy idle", "30分钟"),
         ("/remember  Two  spaces\n  and a line", "remember", "Two  spaces\n  and a line"),

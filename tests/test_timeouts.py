@@ -297,3 +297,10 @@ async def test_a_discord_channels_timeout_covers_its_threads(rig, home):
         await until(lambda: len(rig.gateway.resets) == 2)
         assert await rig.after(HOUR) == keys
         await rig.stop()
+
+
+@pytest.mark.parametrize("word", ["off", "关闭"])
+async def test_idle_off_removes_the_timeout(home, word):
+    await home.say("/session policy idle 30m", GROUP)
+    assert "no longer has a timeout" in str(await home.say(f"/session policy idle {word}", GROUP, lang="en"))
+    assert home.events()[-1]["command"] == "session policy default"

@@ -6,14 +6,16 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from botcmds import turns
+from botcmds.assistant_chats import fitted
 from botcmds.chat import Chat, Request, Sender
 from botcmds.commands.parser import is_ours
 from botcmds.openclaw.releases import parse_version, rules_for
 from botcmds.platforms import Outbox, PlatformError
-from botcmds.reply import Problem
+from botcmds.reply import Problem, Reply
 from botcmds.times import now_ms
 
 from .message import Message, chat_of, command_line, request_of
@@ -71,9 +73,13 @@ class Calls:
             request = replace(request, event_id=secrets.token_hex(8), sent_at=now_ms())
         release = parse_version(payload.get("gateway", {}).get("version"))
         can_be_silent = not message.get("registered") or bool(release and rules_for(release).silent_commands)
-        responder = BridgeResponder(platform, must_return_text=not can_be_silent)
+        fit = partial(self._fitted, request.chat)
+        responder = BridgeResponder(platform, fit, must_return_text=not can_be_silent)
         await self._app.serve(request, responder)
         return {"text": responder.finish_call()}
+
+    def _fitted(self, chat: Chat, reply: Reply) -> Reply:
+        return fitted(reply, chat, self._app.openclaw.last_good)
 
     async def _notes(self, payload: Payload) -> Payload:
         chat = await self._chat_of_turn(payload["message"]) if payload.get("message") else None

@@ -1,6 +1,7 @@
 """Where the answers to a bridge request go: to the platform if possible, else back to OpenClaw as text."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 
 from botcmds.i18n import t
@@ -16,8 +17,10 @@ _THROUGH_OPENCLAW = ""
 
 
 class BridgeResponder:
-    def __init__(self, platform: Responder | None, *, must_return_text: bool) -> None:
-        self._platform = platform
+    def __init__(
+        self, platform: Responder | None, fit: Callable[[Reply], Reply], *, must_return_text: bool
+    ) -> None:
+        self._platform, self._fit = platform, fit
         self._must_return_text = must_return_text
         self._texts: list[str] = []
         self._is_call_open = True
@@ -28,6 +31,7 @@ class BridgeResponder:
         return "\n\n".join(self._texts)
 
     async def send(self, reply: Reply) -> str:
+        reply = self._fit(reply)
         if not self._is_call_open:
             if self._platform is None:
                 raise PlatformError("botcmds can write on this channel only in answer to a command")
@@ -42,7 +46,7 @@ class BridgeResponder:
 
     async def edit(self, message: str, reply: Reply) -> None:
         if self._platform and message != _THROUGH_OPENCLAW:
-            await self._platform.edit(message, reply)
+            await self._platform.edit(message, self._fit(reply))
 
     def _as_text(self, reply: Reply) -> Reply:
         lines = [*reply.lines]

@@ -7,7 +7,7 @@ from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOpti
 from telegram.constants import ParseMode
 from telegram.error import BadRequest, ChatMigrated, Forbidden
 
-from botcmds.chat import Chat, Request, Sender, Way
+from botcmds.chat import Chat, Request, Sender
 from botcmds.i18n import t
 from botcmds.platforms import Bot, Check, PlatformError, Responder
 from botcmds.reply import Reply
@@ -75,7 +75,7 @@ class _Responder:
         bot = self._api.bot
         sent = [
             await self._api.call(partial(bot.send_message, **self._place, **_fields(message)))
-            for message in self._render(reply)
+            for message in render(reply)
         ]
         for file in reply.files:
             await self._api.call(
@@ -84,7 +84,7 @@ class _Responder:
         return str(sent[0].message_id)
 
     async def edit(self, message: str, reply: Reply) -> None:
-        fields = _fields(self._render(reply)[0])
+        fields = _fields(render(reply)[0])
         try:
             await self._api.call(
                 partial(
@@ -94,9 +94,6 @@ class _Responder:
         except PlatformError as error:
             if "not modified" not in str(error):
                 raise
-
-    def _render(self, reply: Reply) -> list[Message]:
-        return render(reply, for_assistant=self._chat.way is not Way.COMPANION)
 
 
 def _fields(message: Message) -> dict[str, Any]:

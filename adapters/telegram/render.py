@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from itertools import groupby
 
-from botcmds.reply import MAX_BUTTON_BYTES, Reply
+from botcmds.reply import Reply
 from botcmds.text import Text, utf16_length
 
 MAX_LENGTH = 4096
@@ -15,8 +15,6 @@ MAX_ENTITIES = 100
 _ROW = 3
 # Telegram makes these live in plain text, and only a code span stops it.
 _LIVE = re.compile(r"((?<!\w)@[A-Za-z]\w*|\b[a-z]+://\S+)", re.ASCII)
-_PASSES_ON = "tgcmd:"
-"""Has OpenClaw pass a pressed button on as a command, even where its own buttons are off."""
 
 
 @dataclass(frozen=True)
@@ -26,12 +24,10 @@ class Message:
     """Rows of label and callback data."""
 
 
-def render(reply: Reply, *, for_assistant: bool = False) -> list[Message]:
+def render(reply: Reply) -> list[Message]:
     messages = []
     for index, page in enumerate(reply.split(_fits)):
-        keys = [
-            (str(b.label), _for_assistant(b.command) if for_assistant else b.command) for b in page.buttons
-        ]
+        keys = [(str(button.label), button.command) for button in page.buttons]
         rows = [keys[start : start + _ROW] for start in range(0, len(keys), _ROW)]
         messages.append(Message(_html(page.lines, has_headline=index == 0), rows))
     return messages
@@ -55,9 +51,3 @@ def _line(line: Text, *, is_bold: bool) -> str:
             escaped = escape(piece, quote=False)
             parts.append(f"<{tag}>{escaped}</{tag}>" if tag and piece else escaped)
     return "".join(parts)
-
-
-def _for_assistant(command: str) -> str:
-    # OpenClaw refuses its own `/session` to anyone outside its command allowlist.
-    command = re.sub(r"^/session\b", "/sess", command)
-    return _PASSES_ON + command if len((_PASSES_ON + command).encode()) <= MAX_BUTTON_BYTES else command

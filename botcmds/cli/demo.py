@@ -44,6 +44,7 @@ class _Demo:
         hints = [
             t("Your turn: try `/session help`, `/remember I like tea` or `/session policy preset personal`."),
             t("`:dm`, `:group` and `:topic` change chat, `:wait 20h` lets time pass, `:quit` ends."),
+            t("The sample has no gateway, so `/probe`, `/session resume` and timeouts cannot act here."),
         ]
         click.echo()
         show(Reply(hints))

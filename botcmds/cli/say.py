@@ -13,7 +13,10 @@ from botcmds.app import App
 from botcmds.chat import Chat, Request, Role, Sender
 from botcmds.cli.shell import finish, language_option, show, with_app
 from botcmds.i18n import t
+from botcmds.openclaw.policy import CHANNEL_NICKNAMES
 from botcmds.reply import Problem, Reply
+from botcmds.settings import BOT_KEYS
+from botcmds.spelling import fold, nearest
 from botcmds.times import moment_of
 
 SHELL_USER = "shell"
@@ -29,8 +32,16 @@ def _read_time(context: click.Context, parameter: click.Parameter, value: str | 
     return when
 
 
+def _read_channel(context: click.Context, parameter: click.Parameter, value: str) -> str:
+    channel = CHANNEL_NICKNAMES.get(fold(value), fold(value))
+    # Any other name may be a plugin's channel, but a near miss would quietly get the wrong rules.
+    if channel not in BOT_KEYS and (guess := nearest(channel, BOT_KEYS, 0.8)):
+        raise click.BadParameter(f"did you mean {guess}?")
+    return channel
+
+
 @click.command()
-@click.option("--channel", default="telegram", show_default=True)
+@click.option("--channel", default="telegram", show_default=True, callback=_read_channel)
 @click.option(
     "--type", "kind", type=click.Choice(["direct", "group", "thread"]), default="direct", show_default=True
 )
@@ -67,13 +78,16 @@ def say(
         raise click.UsageError(f"--type {kind} needs --chat.")
     if (kind == "thread") != bool(thread):
         raise click.UsageError("--type thread and --thread go together.")
-    channel = channel.strip().lower()
     # Telegram's DMs have topics too, and only its groups have negative ids.
     is_group = kind == "group" or (
         kind == "thread" and not (channel == "telegram" and (chat or "").isdecimal())
     )
     person = user or (None if is_group else chat)
-    line = " ".join(text)
+    try:
+        # Under an ASCII locale, Python hands over other bytes as escapes.
+        line = " ".join(text).encode("utf-8", "surrogateescape").decode()
+    except UnicodeError:
+        raise click.UsageError("TEXT is not UTF-8.") from None
     line = line if line.lstrip()[:1] in "/／" else f"/{line}"
 
     async def ask(app: App) -> Reply:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from botcmds.call import Call
-from botcmds.commands.table import COMMANDS
+from botcmds.commands.table import BY_PATH
 from botcmds.dispatch import execute
 from botcmds.durations import MINUTE, format_span
 from botcmds.events import place
@@ -48,6 +48,6 @@ async def confirm(call: Call) -> Reply:
         if not row["expires_at"] - VALID_FOR <= call.now <= row["expires_at"]:
             raise Problem(t("That confirmation has expired. Send the command again."))
         db.rows("delete from confirmations where code = ?", row["code"])
-    call.command = next(command for command in COMMANDS if command.path == row["command"])
+    call.command = BY_PATH[row["command"]]
     call.arguments, call.confirmed = row["arguments"], json.loads(row["payload"])
     return await execute(call)

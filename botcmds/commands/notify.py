@@ -36,8 +36,8 @@ async def notify(call: Call) -> Reply:
     data: dict[str, object] = {"notify": preference.is_on, "warn_before_ms": preference.warn_before}
     if not preference.is_on:
         button = Button(t("Turn on"), "/session notify on")
-        return Reply([t("🔕 I say nothing here about resets")], buttons=[button], data=data)
-    lines = [t("🔔 I say so here after each timed reset"), *_warning_lines(call, preference)]
+        return Reply([t("🔕 I will not tell this chat about resets")], buttons=[button], data=data)
+    lines = [t("🔔 I will tell this chat after each timed reset"), *_warning_lines(call, preference)]
     lines.append(unless_running(call.app) or await _unless_reachable(call))
     buttons = [Button(t("Turn off"), "/session notify off")]
     if not preference.warn_before:

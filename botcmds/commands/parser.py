@@ -3,14 +3,33 @@
 import re
 from dataclasses import dataclass
 
-from botcmds.commands.table import ALIASES, COMMANDS, ROOTS, Command
+from botcmds.commands.table import ALIASES, BY_PATH, ROOTS, Command
 from botcmds.spelling import fold, nearest
 
 MAX_COMMAND_CHARACTERS = 4096
 
 _LETTERS = "A-Za-zＡ-Ｚａ-ｚ"
 _BLANK = r"[\s\u200b-\u200f\u2060\ufeff]"
-_CHINESE_WORDS = {"状态": "status", "策略": "policy", "为什么": "why", "恢复": "resume", "帮助": "help"}
+_CHINESE_WORDS = {
+    "状态": "status",
+    "策略": "policy",
+    "规则": "policy",
+    "为什么": "why",
+    "原因": "why",
+    "帮助": "help",
+    "恢复": "resume",
+    "找回": "resume",
+    "通知": "notify",
+    "日志": "log",
+    "确认": "confirm",
+    "停止": "stop",
+    "闲置": "idle",
+    "默认": "default",
+    "设置": "set",
+    "预设": "preset",
+    "队列": "queue",
+    "撤销": "undo",
+}
 _ROOT = re.compile(
     rf"{_BLANK}*[/／] ?([{_LETTERS}]+)(?:[@＠][A-Za-z0-9_]+)?(?![{_LETTERS}0-9_/-]|\.\w)[:：]?{_BLANK}*"
 )
@@ -18,7 +37,6 @@ _WORD = re.compile(
     rf"([{_LETTERS}]+(?:-[{_LETTERS}]+)?|{'|'.join(_CHINESE_WORDS)})(?:@[A-Za-z0-9_]+)?"
     rf"(?![{_LETTERS}:：])(?:[.。?？!！]+$)?{_BLANK}*"
 )
-_BY_PATH = {command.path: command for command in COMMANDS}
 _BUILT_IN = {"session idle", "session max-age", "session unbind"}
 # Close enough for a slip of the finger, and too strict for another bot's or a skill's command.
 _TYPO = 0.82
@@ -36,11 +54,11 @@ class Parsed:
 
 def _children(path: str) -> list[str]:
     depth = len(path.split())
-    words = [known.split()[depth] for known in _BY_PATH if known.startswith(f"{path} ")]
+    words = [known.split()[depth] for known in BY_PATH if known.startswith(f"{path} ")]
     return list(dict.fromkeys(words))
 
 
-_CHILDREN = {path: _children(path) for path in (*ROOTS, *_BY_PATH)}
+_CHILDREN = {path: _children(path) for path in (*ROOTS, *BY_PATH)}
 
 
 def _next_word(text: str) -> tuple[str, str]:
@@ -66,10 +84,10 @@ def parse(text: str, *, addressed: bool = False, bare_session: bool = False) -> 
         word, after = _next_word(rest)
         if word in children:
             path, rest = f"{path} {word}", after
-        elif path in _BY_PATH and word and word == _BY_PATH[path].leaf:
-            return Parsed(_BY_PATH[path], after)
+        elif path in BY_PATH and word and word == BY_PATH[path].leaf:
+            return Parsed(BY_PATH[path], after)
         elif path == "session" and not rest:
-            return Parsed(_BY_PATH["session status"]) if addressed or bare_session else None
+            return Parsed(BY_PATH["session status"]) if addressed or bare_session else None
         elif f"{path} {word}" in _BUILT_IN:
             return (
                 Parsed(None, guess="/session policy idle" if word == "idle" else None) if addressed else None
@@ -80,12 +98,12 @@ def parse(text: str, *, addressed: bool = False, bare_session: bool = False) -> 
             return Parsed(None) if addressed else None
         else:
             break
-    return Parsed(_BY_PATH[path], rest)
+    return Parsed(BY_PATH[path], rest)
 
 
 def _mistyped_root(typed: str, rest: str, addressed: bool) -> Parsed | None:
     if addressed and typed in ("start", "help"):
-        return Parsed(_BY_PATH["session help"])
+        return Parsed(BY_PATH["session help"])
     swapped = next((root for root in ROOTS if sorted(root) == sorted(typed)), None)
     root = swapped or nearest(typed, ROOTS, 0.6 if addressed else _TYPO)
     if root == "session" or (addressed and root is None):

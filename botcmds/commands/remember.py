@@ -15,6 +15,7 @@ from botcmds.spelling import fold
 from botcmds.text import Text, code, excerpt, join, plain
 
 _POINTING_WORDS = ("", "this", "that", "it", "这个", "这条")
+_LISTING_WORDS = ("", "list", "help", "列表", "帮助")
 _ALL, _UNDO = ("all", "全部", "所有"), ("undo", "撤销")
 _ID = re.compile(r"[\[<#]?p?(\d{1,12})[\]>]?")
 _SHOWN = 10
@@ -24,7 +25,7 @@ async def remember(call: Call) -> Reply:
     desk, typed = Desk(call), call.arguments
     if call.request.quoted and fold(typed).rstrip(".。!") in _POINTING_WORDS:
         typed = call.request.quoted
-    if not fold(typed):
+    if fold(typed) in _LISTING_WORDS:
         return await _list(desk)
     await desk.require_pinning()
     fact = checked_fact(typed)
@@ -83,7 +84,14 @@ async def _list(desk: Desk) -> Reply:
         lines += wording.obstacle_warning(desk.memory)
     elif not desk.call.view.rules.memory_in_groups or not all(pin.file for pin in pins):
         lines += wording.bridge_warning(desk.call)
-    return Reply([*lines, *_footer(desk), t("Remove one: `/forget {id}`", id=pins[-1].label)], data=data)
+    return Reply([*lines, *_footer(desk), *_removal_hint(desk, pins)], data=data)
+
+
+def _removal_hint(desk: Desk, pins: list[Pin]) -> list[Text]:
+    if own := [pin for pin in pins if desk.may_forget(pin, is_admin=False)]:
+        return [t("Remove one: `/forget {id}`", id=own[-1].label)]
+    others = [pin for pin in pins if desk.may_forget(pin, is_admin=True)]
+    return [t("An admin can remove one: `/forget {id}`", id=pin.label) for pin in others[-1:]]
 
 
 async def _undo(desk: Desk, wanted: list[int]) -> Reply:

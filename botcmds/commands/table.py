@@ -195,3 +195,5 @@ COMMANDS = (
         later("Report tomorrow whether this conversation survived the night"),
     ),
 )
+
+BY_PATH = {command.path: command for command in COMMANDS}

@@ -1,16 +1,19 @@
 """/session policy idle and default: a group's own, shorter timeout."""
 
 from botcmds.call import Call
-from botcmds.durations import format_minutes, parse_minutes, typed_minutes
+from botcmds.commands.table import BY_PATH
+from botcmds.durations import MINUTE, format_minutes, parse_minutes, typed_minutes
 from botcmds.i18n import t
 from botcmds.outlook import Outlook, look, with_timeout
 from botcmds.reply import Button, Problem, Reply
+from botcmds.spelling import fold
 from botcmds.text import Text, code, excerpt, plain
 from botcmds.timeouts import Timeout, find_timeout, set_timeout, why_not_enforced
 from botcmds.wording import describe_idle, describe_rule, name_place
 
 LONGEST_MINUTES = 365 * 24 * 60
 _COMMON_MINUTES = (10, 30, 120, 1440)
+_OFF = ("off", "default", "关", "关闭", "默认", "取消")
 
 
 def describe_timeout(call: Call, timeout: Timeout) -> Text:
@@ -25,6 +28,9 @@ def describe_timeout(call: Call, timeout: Timeout) -> Text:
 
 
 async def idle(call: Call) -> Reply:
+    if fold(call.arguments) in _OFF:
+        call.command = BY_PATH["session policy default"]
+        return await default(call)
     outlook = _outlook_of_room(call)
     limit = outlook.policy.idle_limit
     longest = min(limit - 1, LONGEST_MINUTES) if limit else LONGEST_MINUTES
@@ -57,7 +63,7 @@ async def idle(call: Call) -> Reply:
     verdict = with_timeout(outlook, timeout, call.now) if timeout else None
     if cause_of_pause := await why_not_enforced(call.app):
         lines.append(plain("⚠️ ") + t("It is not being enforced: {cause}.", cause=cause_of_pause))
-    elif verdict and verdict.deadline and not verdict.is_expired:
+    elif verdict and verdict.deadline and call.now <= verdict.deadline <= call.now + minutes * MINUTE:
         lines.append(t("Next reset, if nobody writes: {when}", when=call.when_zoned(verdict.deadline)))
     return Reply(lines, buttons=[Button(t("Back to the default"), "/session policy default")])
 

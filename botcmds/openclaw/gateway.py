@@ -17,6 +17,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
 
+from botcmds.i18n import later
 from botcmds.openclaw.device import device_proof, load_key
 
 DEFAULT_TIMEOUT = 30.0
@@ -158,11 +159,11 @@ class _Connection:
             challenge = (await self._socket.receive_json())["payload"]
             connect["device"] = device_proof(key, connect, challenge)
         except (aiohttp.ServerFingerprintMismatch, ssl.SSLError) as error:
-            raise GatewayDown("The gateway's TLS certificate is not the expected one") from error
+            raise GatewayDown(later("The gateway's TLS certificate is not the expected one")) from error
         except (aiohttp.ClientError, OSError) as error:
-            raise GatewayDown("The gateway is not reachable") from error
+            raise GatewayDown(later("The gateway is not reachable")) from error
         except (KeyError, TypeError, ValueError) as error:
-            raise GatewayDown("The gateway did not start its handshake") from error
+            raise GatewayDown(later("The gateway did not start its handshake")) from error
         self._reader = asyncio.create_task(self._read())
         hello = await self.request("connect", connect, final=False)
         self.version = hello["server"]["version"]
@@ -181,7 +182,7 @@ class _Connection:
                     payload: Json = answer.get("payload") or {}
                     if not (final and payload.get("status") == "accepted"):
                         return payload
-            raise GatewayDown("The gateway closed the connection")
+            raise GatewayDown(later("The gateway closed the connection"))
         finally:
             del self._inboxes[call_id]
 
@@ -218,7 +219,7 @@ def _trust(endpoint: Endpoint) -> aiohttp.Fingerprint | bool:
     try:
         certificate = x509.load_pem_x509_certificate(endpoint.certificate.read_bytes())
     except (OSError, ValueError) as error:
-        raise GatewayDown("The gateway's TLS certificate file cannot be read") from error
+        raise GatewayDown(later("The gateway's TLS certificate file cannot be read")) from error
     return aiohttp.Fingerprint(hashlib.sha256(certificate.public_bytes(Encoding.DER)).digest())
 
 
@@ -228,4 +229,4 @@ async def _answered_within(seconds: float) -> AsyncIterator[None]:
         async with asyncio.timeout(seconds):
             yield
     except TimeoutError:
-        raise GatewayDown(f"The gateway did not answer within {seconds:g} seconds") from None
+        raise GatewayDown(later("The gateway did not answer in time")) from None

@@ -20,7 +20,7 @@ from botcmds.resets.history import catch_up
 from botcmds.resets.preferences import find_preference
 from botcmds.resets.records import TIMED, Reset, recorded
 from botcmds.resets.wording import name_cause_and_rule
-from botcmds.text import join
+from botcmds.text import Text
 from botcmds.times import format_moment, now_ms
 
 if TYPE_CHECKING:
@@ -128,9 +128,9 @@ def _notice(app: "App", view: View, conversation: Conversation, reset: Reset) ->
     if conversation.is_shared and (chat.is_group or not is_owner(app.settings, view, asker)):
         return Reply([line])
     if not app.bridge.is_installed(app):
-        return Reply([join(" ", [line, t("`/session resume` can bring it back, after `botcmds install`.")])])
+        return Reply([_then(line, t("`/session resume` can bring it back, after `botcmds install`."))])
     offer = t("`/session resume` brings it back.")
-    return Reply([join(" ", [line, offer])], buttons=[Button(t("Bring it back"), "/session resume")])
+    return Reply([_then(line, offer)], buttons=[Button(t("Bring it back"), "/session resume")])
 
 
 def _warning(view: View, clock: str | None, deadline: int, now: int) -> Reply:
@@ -144,7 +144,12 @@ def _warning(view: View, clock: str | None, deadline: int, now: int) -> Reply:
     advice = (
         t("Chatting will not postpone it.") if clock == "daily" else t("Write to the assistant to keep it.")
     )
-    return Reply([join(" ", [line, advice])])
+    return Reply([_then(line, advice)])
+
+
+def _then(first: Text, second: Text) -> Text:
+    """Chinese puts no space between sentences."""
+    return t("{first} {second}", first=first, second=second)
 
 
 async def _last_said(conversation: Conversation, pointer: Pointer | None) -> list[Message]:

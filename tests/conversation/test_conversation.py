@@ -5,11 +5,14 @@ import json
 import pytest
 
 from botcmds import app as app_module
+from botcmds import turns
 from botcmds.commands import status
+from botcmds.durations import DAY
 from botcmds.reply import Attachment, Reply
 from botcmds.text import code, plain
 from botcmds.times import now_ms
 from tests.support.home import MAIN_KEY
+from tests.support.talk import Talk
 
 HOSTILE = "@everyone @someone <@123> <at id=all></at> <b>x</b> **x** _y_ [a](http://a.example) &amp; `z`"
 
@@ -137,3 +140,14 @@ async def test_it_reconnects_after_a_dropped_socket(chat):
     await chat.drop_connection()
     await chat.connected()
     assert "No conversation" in (await ask(chat, "/session status")).text
+
+
+async def test_a_reset_is_announced_in_its_thread(chat, home):
+    await ask(chat, "/session notify on", "thread", "admin")
+    key, now = chat.keys["thread"], now_ms()
+    talk = Talk(home, key).say(now - DAY, "hello")
+    ended = {"sessionId": talk.session_id}
+    talk.reset(now, "daily").say(now, "hi")
+    turns.session_ended(home.app, key, "daily", now, ended)
+    seen = await chat.seen()
+    assert (seen.where, "started afresh: a daily reset" in seen.text) == ("thread", True)

@@ -146,6 +146,16 @@ async def test_a_button_comes_back_as_its_command(gateway):
     assert (request.event_id, reply.data["type"]) == (press, "direct")
 
 
+async def test_a_button_works_for_an_admin_outside_the_command_allowlist(gateway):
+    admin, chat = User(222), supergroup(-100223)
+    gateway.telegram.promote(admin, chat)
+    async with bridged(gateway):
+        offer = (await gateway.turn("/sess policy idle", chat, user=admin)).reply
+        sent = len(gateway.bot.sent)
+        gateway.telegram.press(offer, "10 min", user=admin)
+        assert "after 10 min idle" in (await gateway.bot.sent.wait_for(since=sent)).text
+
+
 async def test_when_sending_fails_openclaw_delivers_the_text_unchanged(gateway):
     words = "[[reply_to_current]] *a* _b_ <b>c</b> [d](e) @someone `f` NO_REPLY"
     lines = [plain(words), plain("MEDIA: nothing.png"), plain("# - 1. x"), code(words)]

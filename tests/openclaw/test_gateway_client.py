@@ -89,7 +89,7 @@ async def test_closing_fails_a_waiting_call(client):
 
 async def test_a_timeout_keeps_the_connection(client, server):
     await client.version()
-    with pytest.raises(GatewayDown, match="did not answer within"):
+    with pytest.raises(GatewayDown, match="did not answer in time"):
         await client.call("ignore", timeout=0.01)
     await client.call("echo")
     assert len(server.devices) == 1

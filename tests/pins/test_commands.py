@@ -231,3 +231,19 @@ async def test_a_wrong_id_forgets_nothing(home, typed):
     reply = await home.say(f"/forget {typed}")
     assert "lists the pins" in str(reply)
     assert await listed(home) == ["tea"]
+
+
+@pytest.mark.parametrize("word", ["list", "Help", "列表"])
+async def test_asking_for_the_list_pins_nothing(home, word):
+    await home.say("/remember tea")
+    assert [pin["text"] for pin in (await home.say(f"/remember {word}")).data["pins"]] == ["tea"]
+
+
+async def test_the_list_suggests_only_a_removal_that_would_work(home):
+    async def last_line(who):
+        return str((await home.say("/remember", GROUP, **who)).lines[-1])
+
+    await home.say("/remember the admin's", GROUP, **ADMIN)
+    await home.say("/remember the owner's", GROUP)
+    assert await last_line(ADMIN) == "Remove one: /forget p1"
+    assert await last_line(MEMBER) == "An admin can remove one: /forget p1"

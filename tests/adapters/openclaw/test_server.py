@@ -14,7 +14,7 @@ from botcmds.adapters.openclaw.layout import endpoint_file
 from botcmds.adapters.openclaw.sealing import Endpoint, Secret
 from botcmds.adapters.openclaw.server import MAX_REQUEST_BYTES
 from botcmds.platforms import PlatformError
-from tests.support.home import MAIN_KEY, OWNER, serving, until
+from tests.support.home import GROUP, GROUP_KEY, MAIN_KEY, OWNER, serving, until
 from tests.support.loopback import free_port
 
 MESSAGE = {"channel": "telegram", "from": f"telegram:{OWNER}", "senderId": OWNER, "sessionKey": MAIN_KEY}
@@ -32,6 +32,13 @@ async def status_of(endpoint, path, body):
 async def test_a_command_is_answered_once(endpoint):
     assert "No conversation in this DM yet" in await command(endpoint, "/session status", messageId="7")
     assert await command(endpoint, "/session status", messageId="7") == ""
+
+
+async def test_a_group_is_told_to_type_what_openclaw_lets_its_members_type(endpoint):
+    in_group = {"from": f"telegram:group:{GROUP.id}", "sessionKey": GROUP_KEY}
+    assert "Did you mean `/session status`?" in await command(endpoint, "/sess stauts")
+    assert "Did you mean `/sess status`?" in await command(endpoint, "/sess stauts", **in_group)
+    assert "`/sess policy idle 10m`" in await command(endpoint, "/sess policy idle", **in_group)
 
 
 async def test_a_broken_config_is_explained(home, endpoint):

@@ -10,7 +10,7 @@ import pytest
 
 from botcmds.adapters.telegram.render import render
 from botcmds.chat import Chat, Way
-from botcmds.reply import Attachment, Button, Reply
+from botcmds.reply import Attachment, Reply
 from botcmds.text import code, plain
 from tests.conversation.telegram import GROUP, PEOPLE, TelegramDriver
 from tests.support.home import serving, until
@@ -165,11 +165,6 @@ async def test_a_proxy_carries_the_calls(driver, home):
 def test_many_code_spans_are_split_before_telegram_would_drop_their_formatting():
     messages = render(Reply([code(f"@name{number}") for number in range(250)]))
     assert [message.html.count("<code>") for message in messages] == [100, 100, 50]
-
-
-def test_buttons_on_the_assistants_bot_pass_its_command_allowlist():
-    reply = Reply([plain("?")], buttons=[Button(plain("Yes"), "/session confirm abc")])
-    assert render(reply, for_assistant=True)[0].keyboard == [[("Yes", "tgcmd:/sess confirm abc")]]
 
 
 def conforms(spec, value, kind):
