@@ -86,11 +86,12 @@ def _own_chats(call: Call, store: Store) -> Iterator[tuple[int, str]]:
         and ((f":{channel}:" in key and is_room(key)) or key.startswith(f"{own}:thread:"))
     ]
     for at, key in recent[:_CHATS_OPENED]:
-        if (entry := store.get(key)) is None:
+        if (entry := store.get(key)) is None or entry.is_blank:
             continue
         transcripts = transcripts_of(store)
         said = read_messages(transcripts, transcripts.current(entry), 30, newest_first=True)
-        people = {dig(entry.raw, "createdActor", "id"), *(message.sender_id for message in said)} - {None, ""}
+        writers = {message.sender_id for message in said} - {""}
+        people = writers or {dig(entry.raw, "createdActor", "id")} - {None, ""}
         # Where OpenClaw names nobody, its chats are the owner's.
         if person in people or (not people and call.is_owner):
             yield next((m.at for m in said if m.sender_id == person and m.at), at), key

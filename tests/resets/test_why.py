@@ -107,6 +107,15 @@ async def test_the_topic_yesterday_and_the_dm_today(either):
     assert (await why(either, GROUP)).data["causes"] == []
 
 
+async def test_a_chat_that_has_been_reset_since_is_no_place_to_ask(either):
+    configure(either, session=WEEK)
+    topic = Talk(either, TOPIC_KEY, createdActor={"id": "111"}).say(NIGHT, "the plan").reset(NIGHT, "new")
+    Talk(either).say(MORNING, "what was the plan?")
+    assert (await why(either)).data["causes"] == []
+    topic.say(MORNING, "hello", user="222")
+    assert (await why(either)).data["causes"] == []
+
+
 async def test_other_peoples_chats_are_never_mentioned(either):
     configure(either, session=WEEK)
     Talk(either, TOPIC_KEY).say(NIGHT, "the plan", user="222")
