@@ -155,6 +155,5 @@ def with_timeout(outlook: Outlook, timeout: Timeout, now: int) -> Verdict | None
     if entry is None or verdict is None or entry.is_blank:
         return verdict
     deadline = timeout.deadline(entry.last_message_at)
-    if verdict.is_expired or (verdict.deadline is not None and verdict.deadline <= deadline):
-        return verdict
-    return Verdict(deadline <= now, deadline, "timeout")
+    comes_first = not verdict.is_expired if verdict.deadline is None else deadline < verdict.deadline
+    return Verdict(deadline <= now, deadline, "timeout") if comes_first else verdict

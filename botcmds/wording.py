@@ -57,8 +57,18 @@ def rule_lines(policy: Policy) -> list[Text]:
     return lines
 
 
-def finding_lines(finding: Finding) -> list[Text]:
-    return [plain("• ") + finding.text + " " + code(f"[{finding.id}]"), t("Fix: {fix}", fix=finding.fix)]
+def fix_line(fix: Text, *, in_group: bool) -> Text:
+    """Most of a group cannot edit the config, and should know whom to ask."""
+    if in_group and "/session policy set" in str(fix):
+        return t("Fix, for the owner: {fix}", fix=fix)
+    return t("Fix: {fix}", fix=fix)
+
+
+def finding_lines(finding: Finding, *, in_group: bool = False) -> list[Text]:
+    return [
+        plain("• ") + finding.text + " " + code(f"[{finding.id}]"),
+        fix_line(finding.fix, in_group=in_group),
+    ]
 
 
 def format_count(count: int) -> str:

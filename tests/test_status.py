@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from botcmds.chat import Chat, Role
+from botcmds.commands import status
 from botcmds.openclaw import installation
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, NEW, OLD, TOPIC, TOPIC_KEY, ms
 
@@ -259,3 +260,21 @@ async def test_an_edit_that_a_running_gateway_may_not_have_taken_up(home, releas
     lock.touch()
     os.utime(lock, (0, home.config_path.stat().st_mtime - age))
     assert ("restart-pending" in (await home.say("/session status")).data["findings"]) == is_pending
+
+
+async def test_a_forecast_names_the_chats_own_timeout_when_that_came_first(home, monkeypatch):
+    async def enforced(app):
+        return None
+
+    monkeypatch.setattr(status, "why_not_enforced", enforced)
+    home.configure(session={"reset": {"mode": "idle", "idleMinutes": 120}})
+    home.talked(GROUP_KEY, last="2027-01-05T16:25")
+    await home.say("/session policy idle 5m", GROUP, at="2027-01-05T16:27")
+    reply = await home.say("/session status", GROUP, at="2027-01-05T20:00")
+    assert reply.data["expired_at"] == "2027-01-05T16:30:00+08:00"
+
+
+async def test_a_group_is_told_that_the_fix_is_the_owners(home):
+    home.configure(session={"reset": {}})
+    for line in ("/session status", "/session policy"):
+        assert "Fix, for the owner: " in str(await home.say(line, GROUP, role=Role.MEMBER))

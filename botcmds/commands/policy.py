@@ -45,7 +45,8 @@ async def policy(call: Call) -> Reply:
         t("OpenClaw {version} · {zone}", version=version, zone=call.view.zone),
     ]
     if findings:
-        lines += [Text(), t("⚠️ Traps"), *(line for finding in findings for line in finding_lines(finding))]
+        lines += [Text(), t("⚠️ Traps")]
+        lines += [line for each in findings for line in finding_lines(each, in_group=call.chat.is_group)]
     return Reply(lines, data={"findings": [finding.id for finding in findings]})
 
 

@@ -19,10 +19,10 @@ from botcmds.resets.history import resets_here
 from botcmds.resets.records import SAME_RESET_WITHIN, Reset
 from botcmds.resets.wording import describe_exemption, name_cause, reset_data
 from botcmds.spelling import fold
-from botcmds.text import Text, join, plain
+from botcmds.text import Text, code, join, plain
 from botcmds.timeouts import why_not_enforced
 from botcmds.times import iso, next_time, parse_clock
-from botcmds.wording import EFFECTIVELY_NEVER_MINUTES, format_count, name_place, rule_lines
+from botcmds.wording import EFFECTIVELY_NEVER_MINUTES, fix_line, format_count, name_place, rule_lines
 
 _FINDINGS_SHOWN = 2
 
@@ -45,6 +45,8 @@ async def status(call: Call) -> Reply:
     lines.append(_headline(call, outlook, verdict, moment))
     if timeout:
         lines.append(t("Own timeout: {timeout}", timeout=describe_timeout(call, timeout)))
+        if conversation.entry and conversation.entry.is_blank:
+            lines.append(t("It counts from the next message."))
     reset = await _last_reset(call)
     lines += [*rule_lines(policy), _postponing(outlook, verdict), *_details(call, outlook, reset)]
     lines += _advice(outlook, findings)
@@ -70,7 +72,10 @@ async def status(call: Call) -> Reply:
 def _forecast_time(call: Call) -> int | None:
     if not call.arguments:
         return None
-    clock = parse_clock(re.sub(r"^(?:at|@|在) ?", "", fold(call.arguments)))
+    try:
+        clock = parse_clock(re.sub(r"^(?:at|@|在) ?", "", fold(call.arguments)))
+    except Problem as problem:
+        raise call.misuse(*problem.lines) from None
     return next_time(clock, call.now, call.view.user_zone)
 
 
@@ -117,7 +122,7 @@ def _postponing(outlook: Outlook, verdict: Verdict | None) -> Text:
     policy = outlook.policy
     if outlook.exemption in ("locked", "cli"):
         return describe_exemption(outlook.exemption)
-    if verdict is None or verdict.clock is None or _is_effectively_never(outlook, verdict):
+    if verdict is None or verdict.deadline is None or _is_effectively_never(outlook, verdict):
         return Text()
     if verdict.is_expired:
         return t("The daily reset ended it.") if verdict.clock == "daily" else t("The idle limit ended it.")
@@ -171,15 +176,21 @@ def _details(call: Call, outlook: Outlook, reset: Reset | None) -> list[Text]:
 
 def _advice(outlook: Outlook, findings: list[Finding]) -> list[Text]:
     """What is wrong, then the one thing to do."""
+    in_group = outlook.conversation.chat.is_group
     is_thread = outlook.conversation.type is ChatType.THREAD
     elsewhere = ("timeout-not-enforced",) if is_thread else ("timeout-not-enforced", "thread-")
     here = [finding for finding in findings if not finding.id.startswith(elsewhere)]
     lines = [plain("⚠️ ") + finding.text for finding in here[:_FINDINGS_SHOWN]]
     if here:
-        lines.append(t("Fix: {fix}", fix=here[0].fix))
+        lines.append(fix_line(here[0].fix, in_group=in_group))
     elif outlook.policy.mode == "daily" and not outlook.exemption:
         target = target_of(outlook.policy.mode_key, outlook.conversation.type)
-        lines.append(t("Keep it overnight: `/session policy set {target} idle 1d`", target=target))
+        command = code(f"/session policy set {target} idle 1d")
+        lines.append(
+            t("The owner can keep it overnight: {command}", command=command)
+            if in_group
+            else t("Keep it overnight: {command}", command=command)
+        )
     if len(here) > 1:
         lines.append(t("More: `/session policy`"))
     return lines
