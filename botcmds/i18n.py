@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache
-from importlib.resources import files
+from gettext import GNUTranslations
+from importlib import import_module
+from pathlib import Path
 
 from botcmds.text import Span, Text, plain
 
+DOMAIN = "botcmds"
 LOCALES = {"en": "en", "zh": "zh_CN"}
 _HAN = re.compile("[\u3400-\u9fff]")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -39,20 +42,17 @@ def choose_language(locale: str | None, typed: str, default: str) -> str:
 
 
 @cache
-def _catalogue(name: str) -> dict[str, str]:
-    from babel.messages.pofile import read_po
-
-    messages = {}
-    for path in (files("botcmds.locales") / LOCALES[name] / "LC_MESSAGES").iterdir():
-        with path.open("rb") as file:
-            messages.update({str(m.id): str(m.string) for m in read_po(file) if m.id and m.string})
-    return messages
+def catalogue(name: str) -> GNUTranslations:
+    with Path(
+        import_module("botcmds.locales").__path__[0], LOCALES[name], "LC_MESSAGES", f"{DOMAIN}.mo"
+    ).open("rb") as file:
+        return GNUTranslations(file)
 
 
 @lru_cache(maxsize=2048)
 def _template(name: str, message: str) -> tuple[Span | str, ...]:
     """Its fixed spans, with the name of each value between them."""
-    translated = message if name == "en" else _catalogue(name).get(message, message)
+    translated = catalogue(name).gettext(message)
     parts: list[Span | str] = []
     for index, part in enumerate(translated.split("`")):
         if index % 2:

@@ -104,7 +104,6 @@ def test_status_imports_nothing_heavy(home):
         "aiohttp",
         "cryptography",
         "sqlite_utils",
-        "babel",
     }
 
 

@@ -1,10 +1,10 @@
 """The docs stay in step with the code."""
 
 import re
-import runpy
 from pathlib import Path
 
 from botcmds.settings import Settings
+from scripts import update_docs
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -15,8 +15,8 @@ def read(path):
 
 
 def test_the_generated_pages_are_current():
-    for name, content in runpy.run_path(str(DOCS / "generate.py"))["pages"]().items():
-        assert read(DOCS / name) == content, "run python docs/generate.py"
+    for name, content in update_docs.pages().items():
+        assert read(DOCS / name) == content, "run python scripts/update_docs.py"
 
 
 def test_every_link_leads_to_a_file():

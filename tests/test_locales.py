@@ -1,42 +1,27 @@
-"""The catalogues stay in step with the source."""
+"""The catalogues stay in step with the source, and with each other."""
 
-import ast
 import re
-from pathlib import Path
 
-from babel.messages.pofile import read_po
+import pytest
 
-ROOT = Path(__file__).parents[1]
+from botcmds.i18n import LOCALES, catalogue
+from scripts.update_catalogues import messages_in_source, translations
 
-
-def messages_in_source():
-    messages = {}
-    for path in sorted([*ROOT.glob("botcmds/**/*.py"), *ROOT.glob("adapters/**/*.py")]):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            match node:
-                case ast.Call(func=ast.Name(id="t" | "later"), args=[ast.Constant(value=message), *_]):
-                    messages[message] = path.relative_to(ROOT).as_posix()
-    return messages
+pytestmark = pytest.mark.parametrize("language", LOCALES)
+HINT = "run python scripts/update_catalogues.py, translate, and run it again"
 
 
-def catalogue(locale):
-    entries = {}
-    for path in (ROOT / "locales" / locale / "LC_MESSAGES").glob("*.po"):
-        with path.open("rb") as file:
-            entries |= {message.id: message.string for message in read_po(file) if message.id}
-    return entries
+def test_every_message_and_no_other_is_translated(language):
+    translated = {message for message, text in translations(LOCALES[language]).items() if text}
+    assert translated == messages_in_source().keys(), HINT
 
 
-def test_every_message_has_a_chinese_translation():
-    chinese = catalogue("zh_CN")
-    assert [(file, text) for text, file in messages_in_source().items() if not chinese.get(text)] == []
+def test_the_compiled_catalogue_is_current(language):
+    written = translations(LOCALES[language])
+    assert {message: catalogue(language).gettext(message) for message in written} == written, HINT
 
 
-def test_no_translation_is_left_over():
-    assert catalogue("zh_CN").keys() - messages_in_source().keys() == set()
-
-
-def test_translations_keep_their_values_and_code():
-    for english, chinese in catalogue("zh_CN").items():
-        assert set(re.findall(r"\{\w+\}", chinese)) == set(re.findall(r"\{\w+\}", english)), english
-        assert chinese.count("`") == english.count("`"), english
+def test_translations_keep_their_values_and_code(language):
+    for message, text in translations(LOCALES[language]).items():
+        assert set(re.findall(r"\{\w+\}", text)) == set(re.findall(r"\{\w+\}", message)), message
+        assert text.count("`") == message.count("`"), message

@@ -78,7 +78,9 @@ def saying(say, lines, in_group):
     async def once():
         answer = ""
         for line in lines:
-            if line == CONFIRM and not (line := "".join(re.findall(rf"{CONFIRM} \w+", answer)[:1])):
+            if line == CONFIRM and not (
+                line := "".join(re.findall(r"/sess(?:ion)? confirm \w+", answer)[:1])
+            ):
                 continue
             answer = await say(line, in_group)
             assert answer and "botcmds failed" not in answer, (line, answer)

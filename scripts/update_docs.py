@@ -1,4 +1,4 @@
-"""Writes the pages that come from the code: `python docs/generate.py`. A test keeps them current."""
+"""Writes the pages that come from the code: `python scripts/update_docs.py`. A test keeps them current."""
 
 import asyncio
 import re
@@ -14,12 +14,12 @@ from botcmds.commands.table import COMMANDS
 from botcmds.sample import CHATS, PERSON, Sample
 from botcmds.times import moment_of, now_ms
 
-DOCS = Path(__file__).parent
+DOCS = Path(__file__).parents[1] / "docs"
 EVENING = moment_of(datetime.fromisoformat("2027-01-04T22:48+08:00"))
 WIDTH, COLUMNS, LINE = 640, 78, 21
 PREAMBLE = """# Chat commands
 
-<!-- Written by docs/generate.py from botcmds/commands/table.py. -->
+<!-- Written by scripts/update_docs.py from botcmds/commands/table.py. -->
 
 `/sess` works in place of `/session`. Letter case, full-width characters and extra spaces do not matter,
 and a typo gets the nearest command. Every button has a typed equivalent. The role is the least that may use
