@@ -6,7 +6,7 @@ from botcmds.access import how_to_link
 from botcmds.chat import Chat, ChatType, Sender
 from botcmds.i18n import t
 from botcmds.openclaw.accounts import DEFAULT_AGENT, default_agent
-from botcmds.openclaw.keys import agent_of, derive, is_personal, is_room
+from botcmds.openclaw.keys import agent_of, is_personal, is_room
 from botcmds.openclaw.store import Entry, Store
 from botcmds.openclaw.view import View
 from botcmds.reply import Problem
@@ -38,7 +38,7 @@ class Conversation:
 def find_conversation(view: View, chat: Chat, sender: Sender, given_key: str | None = None) -> Conversation:
     """`given_key` is the gateway's word, which beats what the config implies."""
     try:
-        derived = derive(view.rules, view.data, chat, sender)
+        derived = view.derive(view.rules, chat, sender)
         keys, agent, chat_type = derived.keys, derived.agent, derived.type
         if sender.unlinked and derived.needs_sender and not given_key:
             unknown = t("I cannot tell which conversation is yours: the assistant knows you by another id.")

@@ -11,8 +11,7 @@ from botcmds.app import App
 from botcmds.chat import ChatType
 from botcmds.database import storage_problem
 from botcmds.i18n import later, t
-from botcmds.openclaw.accounts import DEFAULT_ACCOUNT
-from botcmds.openclaw.config import section
+from botcmds.openclaw.accounts import DEFAULT_ACCOUNT, configured_channels
 from botcmds.openclaw.credentials import assistant_bots, is_assistants
 from botcmds.openclaw.gateway import GatewayDown, GatewayError
 from botcmds.openclaw.policy import Policy
@@ -79,9 +78,7 @@ async def examine(app: App) -> Report:
 
 
 def _channels(app: App, view: View) -> list[str]:
-    configured = [
-        name for name in section(view.data, "channels") if name not in ("defaults", "modelByChannel")
-    ]
+    configured = configured_channels(view.data)
     return list(dict.fromkeys([*configured, *(bot.channel for bot in app.settings.companions)])) or list(
         BOT_KEYS
     )

@@ -131,8 +131,12 @@ def _require_content(target: str, expected: bytes | None) -> None:
         raise ChangedMeanwhile(target)
 
 
+def _owner(status: os.stat_result) -> tuple[int, int]:
+    return status.st_uid, status.st_gid
+
+
 def _copy_owner(original: os.stat_result, descriptor: int) -> None:
-    if sys.platform != "win32":
+    if sys.platform != "win32" and _owner(os.fstat(descriptor)) != _owner(original):
         # Apart, because someone who may not give the file away may still set its group.
         for user, group in ((-1, original.st_gid), (original.st_uid, -1)):
             with suppress(OSError):

@@ -13,7 +13,8 @@ from botcmds.durations import MINUTE, parse_duration, parse_minutes, typed_minut
 from botcmds.edits import history, preview
 from botcmds.edits.expiring import Kind
 from botcmds.i18n import t
-from botcmds.openclaw.config import dig, section
+from botcmds.openclaw.accounts import configured_channels
+from botcmds.openclaw.config import dig
 from botcmds.openclaw.config_edit import Edit, differences, plan_config, write_edit
 from botcmds.openclaw.policy import CHANNEL_NICKNAMES
 from botcmds.openclaw.policy_plan import (
@@ -71,7 +72,7 @@ async def preset(call: Call) -> Reply:
 async def queue(call: Call) -> Reply:
     word, _, rest = fold(call.arguments).partition(" ")
     mode, wait = _choice(call, word), _wait(rest) if rest else None
-    channels = sorted({call.chat.channel, *_configured_channels(call)})
+    channels = sorted({call.chat.channel, *configured_channels(call.view.data)})
     typed = mode if wait is None else f"{mode} {wait}ms"
     return await _edit(call, typed, lambda rules, data: with_queue(rules, data, mode, wait, channels))
 
@@ -106,14 +107,12 @@ def _choice(call: Call, word: str) -> str:
     return word
 
 
-def _configured_channels(call: Call) -> list[str]:
-    return [
-        name for name in section(call.view.data, "channels") if name not in ("defaults", "modelByChannel")
-    ]
-
-
 def _target(call: Call, word: str) -> Target:
-    channels = [call.chat.channel, *_configured_channels(call), *ruled_channels(call.view.checked().session)]
+    channels = [
+        call.chat.channel,
+        *configured_channels(call.view.data),
+        *ruled_channels(call.view.checked().session),
+    ]
     known: dict[str, Target] = {**{name: name for name in channels}, **CHANNEL_NICKNAMES}
     known |= {spelling: target for target, words in _TARGET_WORDS.items() for spelling in words.split()}
     if word in known:

@@ -83,3 +83,7 @@ def resolve_account(config: dict[str, Any], channel: str, account: str) -> str:
 def account_config(config: dict[str, Any], channel: str, account: str) -> dict[str, Any]:
     """The channel's settings, with the account's own on top."""
     return {**section(config, "channels", channel), **accounts_of(config, channel).get(account, {})}
+
+
+def configured_channels(config: dict[str, Any]) -> list[str]:
+    return [name for name in section(config, "channels") if name not in ("defaults", "modelByChannel")]

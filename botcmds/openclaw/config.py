@@ -109,7 +109,7 @@ def _broken(cause: Text, path: Path) -> Problem:
 
 def _read(path: Path) -> bytes | None:
     try:
-        with path.open("rb") as file:
+        with open(path, "rb") as file:
             return file.read(min(os.fstat(file.fileno()).st_size, MAX_CONFIG_BYTES) + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None

@@ -7,7 +7,7 @@ from typing import Any
 from botcmds.chat import Chat, ChatType, Sender
 from botcmds.openclaw.accounts import DEFAULT_ACCOUNT, account_config, default_account
 from botcmds.openclaw.config import section
-from botcmds.openclaw.releases import Rules
+from botcmds.openclaw.releases import ERAS, Rules
 from botcmds.openclaw.routing import Inbound, Peer, Route, find_route, known_agent, main_key, session_key
 
 GLOBAL_KEY = "global"
@@ -76,7 +76,7 @@ def derive(rules: Rules, config: dict[str, Any], chat: Chat, sender: Sender) -> 
             keys = [f"{keys[0]}:thread:{chat.thread}".lower()]
     if keys[0] == main_key(rules, route):
         # Releases differ in when they apply `mainKey` and `scope`.
-        renamed = main_key(replace(rules, strict_routing=True), route)
+        renamed = main_key(ERAS[-1], route)
         keys.append(renamed)
         if route.scopes.get("scope") == "global":
             keys.insert(0 if rules.strict_routing else len(keys), GLOBAL_KEY)

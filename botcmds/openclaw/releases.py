@@ -15,7 +15,7 @@ _QUEUE_MODES = ("steer", "followup", "collect", "interrupt")
 _BACKLOG = {"steer+backlog": "steer-backlog"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rules:
     """How a release behaves. The defaults are the oldest release's."""
 

@@ -1,16 +1,18 @@
 """OpenClaw as it is at one moment: its config, release, time zone and stores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from botcmds.chat import ChatType
+from botcmds.chat import Chat, ChatType, Sender
 from botcmds.i18n import current_language, t
 from botcmds.openclaw.accounts import DEFAULT_AGENT, default_agent, roster
 from botcmds.openclaw.config import Config, dig, outside_includes, section
 from botcmds.openclaw.database import signature
+from botcmds.openclaw.keys import Derivation, derive
 from botcmds.openclaw.locations import Locations
 from botcmds.openclaw.policy import Policy, resolve_policy
 from botcmds.openclaw.releases import ERAS, Rules, Version, parse_version, rules_for
@@ -113,6 +115,11 @@ class View:
     @cached_property
     def _gateway_lock(self) -> Path:
         return self.locations.gateway_lock(self.config.env)
+
+    @cached_property
+    def derive(self) -> Callable[[Rules, Chat, Sender], Derivation]:
+        """`keys.derive` on this config, remembered for the chats that asked last."""
+        return lru_cache(256)(lambda rules, chat, sender: derive(rules, self.data, chat, sender))
 
     def agents(self) -> list[str]:
         """Those in the config, and any other that has left a folder in the state."""
