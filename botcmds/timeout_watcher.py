@@ -30,7 +30,7 @@ TICK = SECOND // 2
 RETRY = 2 * SECOND
 _LONG_RUN = 10 * MINUTE
 _PARALLEL_RESETS = 8
-_KEYS_PER_BREATH = 200
+_KEYS_PER_BREATH = 50
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ class _Watcher:
         )
         for count, key in enumerate(keys | stamps.keys(), 1):
             if count % _KEYS_PER_BREATH == 0:
-                await asyncio.sleep(0)
+                await asyncio.sleep(0.002)  # A reply takes several turns of the loop, not one.
             if watched := self._watch(key, *stamps[key]) if key in stamps else self._watched.get(key):
                 self._schedule(key, watched)
         self._last_timeout = max([self._last_timeout, *(row["id"] for row in changed)])

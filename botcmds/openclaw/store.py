@@ -1,14 +1,16 @@
 """OpenClaw's session stores, read-only: `sessions.json`, and the SQLite file that replaced it."""
 
 import json
+import os
 import re
 import sqlite3
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 from botcmds.i18n import t
 from botcmds.openclaw.config import dig
@@ -17,7 +19,7 @@ from botcmds.reply import Problem
 from botcmds.text import Text
 
 _LAST_MS = 253_370_764_800_000  # The year 9999: later times cannot be shown.
-_INDEX_ABOVE_BYTES = 256 * 1024
+_PIECE_BYTES = 256 * 1024
 _TOP_LEVEL_KEY = re.compile(rb'\n  ("[^\n]*"): \{')
 _CLOCK = re.compile(rb'\n    "(updatedAt|lastInteractionAt|sessionStartedAt)": (\d+)')
 _REMEMBERED_ENTRIES = 128
@@ -92,18 +94,27 @@ def _entry(raw: object, path: Path) -> Entry:
     return Entry(updated_at, _number(raw.get("sessionStartedAt")), _number(raw.get("lastInteractionAt")), raw)
 
 
-def _has_known_layout(data: bytes) -> bool:
+def _has_known_layout(file: BinaryIO) -> bool:
     """As OpenClaw writes it, a large file's keys can be found without parsing what lies between them."""
-    is_large = len(data) > _INDEX_ABOVE_BYTES
-    return is_large and data.startswith(b'{\n  "') and data.endswith((b"\n}", b"\n}\n"))
+    if file.seek(0, os.SEEK_END) <= _PIECE_BYTES:
+        return False
+    file.seek(-3, os.SEEK_END)
+    end = file.read()
+    file.seek(0)
+    return file.read(5) == b'{\n  "' and end.endswith((b"\n}", b"\n}\n"))
 
 
-def _search(data: bytes, key: str) -> slice | None:
-    opening = b"\n  %b: {" % json.dumps(key).encode()
-    if (start := data.find(opening)) < 0:
-        return None
-    following = _TOP_LEVEL_KEY.search(data, start + 1)
-    return slice(start + len(opening) - 1, following.start() if following else len(data))
+def _search(file: BinaryIO, key: str) -> slice | None:
+    """In pieces, which is several times faster than holding the whole file."""
+    opening, at = b"\n  %b: {" % json.dumps(key).encode(), file.seek(0)
+    while piece := file.read(_PIECE_BYTES + len(opening)):
+        if (found := piece.find(opening)) >= 0:
+            start = file.seek(at + found + len(opening) - 1)
+            while (line := file.readline()) and not line.startswith(b"  }"):
+                pass
+            return slice(start, file.tell())
+        at = file.seek(at + _PIECE_BYTES)
+    return None
 
 
 class JsonStore:
@@ -158,15 +169,16 @@ class JsonStore:
         if (now := signature(self.path)) != self._signature:
             self._signature, self._entries, self._is_whole = now, {}, now is None
         if not self._is_whole and key not in self._entries:
-            data = self.path.read_bytes()
-            if _has_known_layout(data) and len(self._entries) < _SEARCHES and key.isascii():
-                self._entries[key] = _search(data, key)
-            else:
-                self._entries, self._is_whole = self._index(data), True
+            with self.path.open("rb") as file:
+                if _has_known_layout(file) and len(self._entries) < _SEARCHES and key.isascii():
+                    self._entries[key] = _search(file, key)
+                else:
+                    file.seek(0)
+                    self._entries, self._is_whole = self._index(file.read()), True
         return self._entries.get(key)
 
     def _index(self, data: bytes) -> dict[str, Any]:
-        if _has_known_layout(data):
+        if _has_known_layout(BytesIO(data)):
             marks = list(_TOP_LEVEL_KEY.finditer(data))
             keys = json.loads(b"[" + b",".join(mark[1] for mark in marks) + b"]")
             starts = [*(mark.end() - 1 for mark in marks), len(data)]

@@ -37,5 +37,6 @@ async def measure():
         "dropped or doubled": len(asked) - len(answered) + len(good) - len(answered),
         "median wait, ms": statistics.median(waits),
         "99th percentile wait, ms": statistics.quantiles(waits, n=100)[-1],
+        **{f"resident at {10 * step} s, MB": size for step, size in enumerate(resident, 1)},
         "memory at 60 s over 10 s": resident[-1] / resident[0],
     }

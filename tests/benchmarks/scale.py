@@ -24,13 +24,12 @@ IN_GROUP = [
     # With no gateway these end at their refusals. The `probe` benchmark times a whole run.
     *(["/probe"], ["/probe stop"], ["/probe last"], ["/probe compare"], ["/probe overnight"]),
 ]
-IN_DM = [
-    ["/probe memory tea"],
+PREVIEWS = [
     ["/session policy set group idle 2h", CONFIRM, "/session policy undo", CONFIRM],
     ["/session policy preset personal"],
-    ["/session policy queue collect"],
 ]
-ROUNDS = {"companion": 15, "bridge": 15, "shell": 3}
+IN_DM = [["/probe memory tea"], ["/session policy queue collect"], *PREVIEWS]
+ROUNDS = {"companion": 15, "bridge": 15, "shell": 5}
 _message_ids = itertools.count(10**6)
 
 
@@ -110,5 +109,7 @@ async def measure():
                         flush=True,
                     )
                 figures[f"{store}, {way}: status, large over small"] = ratios["/session status"]
-                figures[f"{store}, {way}: worst, large over small"] = max(ratios.values())
+                previews = [ratios.pop(lines[0]) for lines in PREVIEWS]
+                figures[f"{store}, {way}: rule edits, large over small"] = max(previews)
+                figures[f"{store}, {way}: worst other, large over small"] = max(ratios.values())
     return figures
