@@ -41,6 +41,11 @@ def is_admitted(view: View, request: Request) -> bool:
     return request.chat.way is Way.BRIDGE if answer is None else answer
 
 
+def owner_line(channel: str, person: str) -> str:
+    """What makes someone the owner, in OpenClaw's config."""
+    return f'commands: {{ ownerAllowFrom: ["{channel}:{person}"] }}'
+
+
 def how_to_link(sender: Sender) -> Text:
     line = f'{sender.id} = "<your open_id with the assistant>"'
     return t("The owner can add this under `[feishu.links]` in botcmds' settings: `{line}`", line=line)
@@ -53,7 +58,7 @@ def refusal(request: Request, needed: Role) -> Problem:
     elif needed is Role.ADMIN and chat.is_group:
         lines = [t("Only an admin of this group, or the owner, can do that.")]
     else:
-        line = f'commands: {{ ownerAllowFrom: ["{chat.channel}:{sender.id}"] }}'
+        line = owner_line(chat.channel, sender.id)
         lines = [
             t("Only the owner can do that.")
             if needed is Role.OWNER

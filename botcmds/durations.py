@@ -12,6 +12,7 @@ SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+DAY_MINUTES = DAY // MINUTE
 
 _SPELLINGS = {
     1: "ms msec millisecond milliseconds 毫秒",

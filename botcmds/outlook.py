@@ -36,6 +36,11 @@ class Outlook:
     def rules(self) -> Rules:
         return self.checked.rules
 
+    @property
+    def is_over(self) -> bool:
+        """OpenClaw resets only at the next message, so until then a lost conversation looks whole."""
+        return bool(self.verdict and self.verdict.is_expired and not self.exemption)
+
 
 class NoRule(Problem):
     """The rule in effect cannot be known."""

@@ -7,7 +7,7 @@ from botcmds.chat import Way
 from botcmds.durations import HOUR
 from botcmds.i18n import current_language, t
 from botcmds.outlook import look
-from botcmds.probe.night import Night, drop_night, find_night, is_over, morning_report, note_night
+from botcmds.probe.night import Night, drop_night, find_night, morning_report, note_night
 from botcmds.reply import Problem, Reply
 from botcmds.resets.history import resets_here
 from botcmds.times import iso, next_time
@@ -24,7 +24,7 @@ async def overnight(call: Call) -> Reply:
             drop_night(app, night)
             return reply
     entry = call.conversation.entry
-    if entry is None or entry.is_blank or is_over(look(call.view, call.conversation, call.now)):
+    if entry is None or entry.is_blank or look(call.view, call.conversation, call.now).is_over:
         raise Problem(t("There is no live conversation here to watch. Write to the assistant first."))
     # Resets until now go on record first, so that the next one is known to be new.
     await resets_here(call, 1)

@@ -67,8 +67,7 @@ async def resume(call: Call) -> Reply:
 def _is_expired(call: Call) -> bool:
     """A reset waits for the next message, so what the user takes for over may still be current."""
     with suppress(NoRule):
-        outlook = look(call.view, call.conversation, call.now)
-        return bool(outlook.verdict and outlook.verdict.is_expired and not outlook.exemption)
+        return look(call.view, call.conversation, call.now).is_over
     return False
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from botcmds.chat import ChatType
+from botcmds.durations import DAY_MINUTES
 from botcmds.openclaw.config import section
 from botcmds.openclaw.policy import (
     CHANNEL_NICKNAMES,
@@ -40,15 +41,14 @@ class Rule:
         return Policy("daily", self.hour, self.idle_minutes)
 
 
-_DAY = 24 * 60
 PRESETS: dict[str, dict[Target, Rule]] = {
     "personal": {
-        ALL: Rule(idle_minutes=7 * _DAY),
-        ChatType.DIRECT: Rule(idle_minutes=7 * _DAY),
-        ChatType.THREAD: Rule(idle_minutes=_DAY),
+        ALL: Rule(idle_minutes=7 * DAY_MINUTES),
+        ChatType.DIRECT: Rule(idle_minutes=7 * DAY_MINUTES),
+        ChatType.THREAD: Rule(idle_minutes=DAY_MINUTES),
         ChatType.GROUP: Rule(idle_minutes=120),
     },
-    "heavy": {ChatType.DIRECT: Rule(idle_minutes=30 * _DAY)},
+    "heavy": {ChatType.DIRECT: Rule(idle_minutes=30 * DAY_MINUTES)},
     "support": {ALL: Rule(hour=4)},
 }
 

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from botcmds.chat import ChatType
-from botcmds.durations import format_minutes, typed_minutes
+from botcmds.durations import DAY_MINUTES, format_minutes, typed_minutes
 from botcmds.i18n import t
 from botcmds.openclaw.config import section
 from botcmds.openclaw.policy import CHANNEL_NICKNAMES, LEGACY_KEY, Policy, layers_for, resolve_policy
 from botcmds.openclaw.releases import Rules
 from botcmds.openclaw.validation import Finding
 from botcmds.text import Text
-
-_DAY_MINUTES = 24 * 60
 
 
 def target_of(key: str | None, chat_type: ChatType) -> str:
@@ -23,7 +21,7 @@ def target_of(key: str | None, chat_type: ChatType) -> str:
 
 
 def _make_idle(policy: Policy, chat_type: ChatType, minutes: int | None) -> Text:
-    rule = f"{target_of(policy.mode_key, chat_type)} idle {typed_minutes(minutes or 7 * _DAY_MINUTES)}"
+    rule = f"{target_of(policy.mode_key, chat_type)} idle {typed_minutes(minutes or 7 * DAY_MINUTES)}"
     return t("`/session policy set {rule}`", rule=rule)
 
 
@@ -43,7 +41,7 @@ def _in_this_rule(rules: Rules, policy: Policy, chat_type: ChatType) -> Iterator
         command = _make_idle(policy, chat_type, idle)
         fix = command if key == LEGACY_KEY else t('Add `mode: "idle"` there, or: {command}', command=command)
         yield Finding("block-without-mode", text, fix)
-    if policy.mode == "daily" and idle and idle >= _DAY_MINUTES:
+    if policy.mode == "daily" and idle and idle >= DAY_MINUTES:
         text = t(
             "The idle limit of {idle} never gets to matter: the daily reset comes first, every day.",
             idle=format_minutes(idle),
@@ -100,7 +98,7 @@ def _between_layers(
             )
             yield Finding("thread-not-inheriting", text, fix)
     inherits_idle = layers.type and here.idle_key not in (None, layers.type.key)
-    if inherits_idle and here.mode == "daily" and (here.idle_minutes or 0) < _DAY_MINUTES:
+    if inherits_idle and here.mode == "daily" and (here.idle_minutes or 0) < DAY_MINUTES:
         text = t("Besides the daily reset, this chat inherits the idle limit in `{key}`.", key=here.idle_key)
         rule = f"{target_of(None, chat_type)} daily {here.at_hour}"
         yield Finding("idle-inherited", text, t("`/session policy set {rule}`", rule=rule))

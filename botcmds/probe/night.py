@@ -14,12 +14,12 @@ from botcmds.openclaw.policy import Policy
 from botcmds.openclaw.transcripts import transcripts_of
 from botcmds.openclaw.traps import target_of
 from botcmds.openclaw.view import View
-from botcmds.outlook import Outlook, look
+from botcmds.outlook import look
 from botcmds.reply import Reply
 from botcmds.resets.history import resets_of
 from botcmds.resets.records import KEPT_PER_KEY, Reset
 from botcmds.resets.wording import describe_clock, name_cause
-from botcmds.text import Text
+from botcmds.text import Text, code
 from botcmds.timeouts import Timeout
 from botcmds.times import format_moment
 from botcmds.wording import describe_idle
@@ -62,11 +62,6 @@ def drop_night(app: App, night: Night) -> None:
     app.db.rows(sql, *place(night.chat).values(), night.noted_at)
 
 
-def is_over(outlook: Outlook) -> bool:
-    """OpenClaw resets only at the next message, so until then a lost conversation looks whole."""
-    return bool(outlook.verdict and outlook.verdict.is_expired and not outlook.exemption)
-
-
 async def morning_report(app: App, view: View, night: Night, now: int) -> Reply:
     """Raises Problem if the store or the config cannot be read."""
     chat = night.chat
@@ -87,7 +82,7 @@ async def morning_report(app: App, view: View, night: Night, now: int) -> Reply:
     if has_new_id or entry.is_blank or (entry.started_at or 0) > night.noted_at:
         return _lost("unknown", [t("It was reset, and nothing records why."), noted])
     outlook = look(view, conversation, now)
-    if outlook.verdict and is_over(outlook):
+    if outlook.verdict and outlook.is_over:
         at, cause = outlook.verdict.deadline or now, outlook.verdict.clock or "unknown"
         expired = t("It expired {when}: your next message starts afresh.", when=when(at))
         due = Reset(at, cause, "seen", frozenset(), outlook.policy)
@@ -117,5 +112,5 @@ def _rule(reset: Reset, conversation: Conversation) -> list[Text]:
     target = target_of(reset.rule.mode_key, conversation.type)
     return [
         t("Rule: {rule}, from {source}", rule=rule, source=source),
-        t("Keep it overnight: `/session policy set {target} idle 1d`", target=target),
+        t("Keep it overnight: {command}", command=code(f"/session policy set {target} idle 1d")),
     ]

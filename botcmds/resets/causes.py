@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from botcmds.call import Call
-from botcmds.durations import DAY, typed_minutes
+from botcmds.durations import DAY, DAY_MINUTES, typed_minutes
 from botcmds.i18n import t
 from botcmds.openclaw.history_limit import history_limit
 from botcmds.openclaw.policy import Policy
@@ -16,7 +16,6 @@ from botcmds.resets.wording import describe_clock, name_cause
 from botcmds.text import Text
 
 RECENT = 3 * DAY
-_DAY_MINUTES = 24 * 60
 _MOST_MESSAGES_COUNTED = 1000
 
 
@@ -118,7 +117,7 @@ def _reset_fix(call: Call, reset: Reset, policy: Policy | None) -> Text:
     if is_longer or not can_cause(policy, reset.cause):
         return t("The rule has been changed since, so nothing more is needed.")
     limit = policy.idle_limit if reset.cause == "idle" else 0
-    longer = next((days * _DAY_MINUTES for days in (7, 30) if days * _DAY_MINUTES > (limit or 0)), None)
+    longer = next((days * DAY_MINUTES for days in (7, 30) if days * DAY_MINUTES > (limit or 0)), None)
     target = target_of(policy.mode_key, call.conversation.type)
     rule = f"{target} idle {typed_minutes(longer)}" if longer else f"{target} never"
     command = t("`/session policy set {rule}`", rule=rule)
