@@ -3,19 +3,13 @@
 import { readFileSync, realpathSync, unwatchFile, watchFile } from "node:fs";
 import path from "node:path";
 
+import { carryCommands } from "./commands.js";
 import { Inbox } from "./inbox.js";
-import { Link, Overdue } from "./link.js";
+import { Link, TURN_TIMEOUT_MS } from "./link.js";
 
 const ID = "botcmds";
 const PROBE_MARKER = "botcmds-probe-";
-const NOT_RUNNING = "botcmds is not running.\nbotcmds 未运行。";
-const TURN_TIMEOUT_MS = 1500;
-const CLAIM_TIMEOUT_MS = 3000;
-const COMMAND_TIMEOUT_MS = 20_000;
-// Far beyond what botcmds accepts as a command, and within what it accepts as a request.
-const MAX_TEXT_LENGTH = 64 * 1024;
 
-const clip = (text) => text?.slice(0, MAX_TEXT_LENGTH).toWellFormed();
 const isProbe = (context) => context?.sessionKey?.includes(PROBE_MARKER);
 // Before a compaction, OpenClaw's memory flush reads a probe's messages under a key of its own.
 const flushesProbe = (event, context) =>
@@ -29,61 +23,6 @@ function sharedState(folder, revision) {
     inbox: new Inbox(),
     sessionEnds: Promise.resolve(),
   });
-}
-
-function carryCommands(api, setup, { link, inbox }) {
-  const [maybeOurs, surelyOurs] = [setup.maybeOurs, setup.surelyOurs].map((source) => {
-    const pattern = new RegExp(source, "iu");
-    return (text = "") => pattern.test(text.slice(0, 500).normalize("NFKC").replace(/\p{Cf}/gu, ""));
-  });
-
-  // Asking first has no effect, so "not running" is never followed by a command that took effect late.
-  async function answer(message, isSure) {
-    try {
-      const question = { text: message.text };
-      const claim = await (isSure
-        ? link.call("/claim", question, CLAIM_TIMEOUT_MS)
-        : link.tryCall("/claim", question, TURN_TIMEOUT_MS));
-      if (!claim?.ours) return undefined;
-    } catch {
-      return NOT_RUNNING;
-    }
-    try {
-      return (await link.call("/command", { message }, COMMAND_TIMEOUT_MS)).text;
-    } catch (error) {
-      api.logger.warn(`${ID}: ${error.message}`);
-      return error instanceof Overdue ? "" : NOT_RUNNING;
-    }
-  }
-
-  api.on("message_received", (event, context) => {
-    inbox.received(event, context, maybeOurs(event.content) ? clip(event.content) : undefined);
-  });
-
-  // A release without this hook logs a warning and goes on.
-  api.on("before_dispatch", async (event, context) => {
-    const message = inbox.dispatched(event, context);
-    if (!maybeOurs(event.content)) return undefined;
-    const said = { text: clip(event.content), quoted: clip(event.replyToBody) };
-    const text = await answer({ ...message, ...said, command: undefined }, surelyOurs(event.content));
-    if (text === undefined) return undefined;
-    message.command = undefined;
-    return { handled: true, text };
-  });
-
-  for (const { name, description } of setup.commands) {
-    api.registerCommand({
-      name,
-      description,
-      acceptsArgs: true,
-      requireAuth: false,
-      async handler(context) {
-        const said = { text: clip(context.commandBody), registered: true };
-        const text = await answer({ ...inbox.invoked(context), ...said }, true);
-        return text ? { text } : { suppressReply: true };
-      },
-    });
-  }
 }
 
 function carryTurns(api, state) {

@@ -10,6 +10,9 @@ const TAG_BYTES = 16;
 const MAX_ANSWER_BYTES = 1024 * 1024;
 const TICK_MS = 100;
 
+/** The longest that an ordinary turn waits for botcmds. */
+export const TURN_TIMEOUT_MS = 1500;
+
 export class Overdue extends Error {}
 
 function seal(key, context, value) {

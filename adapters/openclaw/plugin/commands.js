@@ -1,0 +1,66 @@
+// Carries commands to botcmds, and its answers back.
+
+import { Overdue, TURN_TIMEOUT_MS } from "./link.js";
+
+const NOT_RUNNING = "botcmds is not running.\nbotcmds 未运行。";
+const CLAIM_TIMEOUT_MS = 3000;
+const COMMAND_TIMEOUT_MS = 20_000;
+// Far beyond what botcmds accepts as a command, and within what it accepts as a request.
+const MAX_TEXT_LENGTH = 64 * 1024;
+
+const clip = (text) => text?.slice(0, MAX_TEXT_LENGTH).toWellFormed();
+
+export function carryCommands(api, setup, { link, inbox }) {
+  const [maybeOurs, surelyOurs] = [setup.maybeOurs, setup.surelyOurs].map((source) => {
+    const pattern = new RegExp(source, "iu");
+    return (text = "") => pattern.test(text.slice(0, 500).normalize("NFKC").replace(/\p{Cf}/gu, ""));
+  });
+
+  // Asking first has no effect, so "not running" is never followed by a command that took effect late.
+  async function answer(message, isSure) {
+    try {
+      const question = { text: message.text };
+      const claim = await (isSure
+        ? link.call("/claim", question, CLAIM_TIMEOUT_MS)
+        : link.tryCall("/claim", question, TURN_TIMEOUT_MS));
+      if (!claim?.ours) return undefined;
+    } catch {
+      return NOT_RUNNING;
+    }
+    try {
+      return (await link.call("/command", { message }, COMMAND_TIMEOUT_MS)).text;
+    } catch (error) {
+      api.logger.warn(`botcmds: ${error.message}`);
+      return error instanceof Overdue ? "" : NOT_RUNNING;
+    }
+  }
+
+  api.on("message_received", (event, context) => {
+    inbox.received(event, context, maybeOurs(event.content) ? clip(event.content) : undefined);
+  });
+
+  // A release without this hook logs a warning and goes on.
+  api.on("before_dispatch", async (event, context) => {
+    const message = inbox.dispatched(event, context);
+    if (!maybeOurs(event.content)) return undefined;
+    const said = { text: clip(event.content), quoted: clip(event.replyToBody) };
+    const text = await answer({ ...message, ...said, command: undefined }, surelyOurs(event.content));
+    if (text === undefined) return undefined;
+    message.command = undefined;
+    return { handled: true, text };
+  });
+
+  for (const { name, description } of setup.commands) {
+    api.registerCommand({
+      name,
+      description,
+      acceptsArgs: true,
+      requireAuth: false,
+      async handler(context) {
+        const said = { text: clip(context.commandBody), registered: true };
+        const text = await answer({ ...inbox.invoked(context), ...said }, true);
+        return text ? { text } : { suppressReply: true };
+      },
+    });
+  }
+}
