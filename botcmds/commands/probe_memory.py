@@ -7,9 +7,9 @@ from pathlib import Path
 
 from botcmds.call import Call
 from botcmds.i18n import t
+from botcmds.memory_warnings import obstacle_lines
 from botcmds.openclaw.config import dig, items
 from botcmds.openclaw.memory import MAX_BYTES, MemoryFile, file_cap, find_memory, loaded_length
-from botcmds.pins.wording import obstacle_lines
 from botcmds.probe.notes import Hit, daily_notes, find_lines, is_garbled, terms_of
 from botcmds.probe.triggers import can_search, write_triggers
 from botcmds.reply import Problem, Reply

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from botcmds.openclaw.keys import is_room
 from botcmds.openclaw.releases import Rules
+from botcmds.openclaw.trust import Trust, is_enforced, trust_of
 from botcmds.openclaw.view import View
 from botcmds.text import utf16_length
 
@@ -32,6 +33,7 @@ class Obstacle(StrEnum):
     LINK = "link"
     TOO_LARGE = "too-large"
     NO_BUDGET = "no-budget"
+    UNTRUSTED = "untrusted"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class MemoryFile:
     """How many UTF-16 units of it fit, after the files that are loaded before it."""
     obstacle: Obstacle | None
     rules: Rules
+    trust: Trust = Trust.UNTRACKED
 
     def head_and_tail(self, length: int) -> tuple[int, int]:
         """How many UTF-16 units are kept at each end of a file of that `loaded_length`."""
@@ -84,12 +87,13 @@ def find_memory(view: View, agent: str) -> MemoryFile:
         entries = {}
     name = LOWER_CASE_NAME if LOWER_CASE_NAME in entries and NAME not in entries else NAME
     cap, entry = _cap(view, agent, workspace, entries), entries.get(name)
-    obstacle = None
+    path, obstacle = workspace / name, None
+    trust = trust_of(view, path, _content(path)) if rules.memory_guard else Trust.UNTRACKED
     if view.agent_setting(agent, "contextInjection") == "never":
         obstacle = Obstacle.INJECTION_OFF
     elif name == LOWER_CASE_NAME and not rules.memory_lower_case:
         obstacle = Obstacle.LOWER_CASE
-    elif entry and entry.is_symlink() and not _is_inside(workspace / name, workspace):
+    elif entry and entry.is_symlink() and not _is_inside(path, workspace):
         obstacle = Obstacle.LINK_LEAVES
     elif entry and entry.is_symlink() and not rules.memory_follows_links:
         obstacle = Obstacle.LINK
@@ -97,7 +101,9 @@ def find_memory(view: View, agent: str) -> MemoryFile:
         obstacle = Obstacle.TOO_LARGE
     elif not cap:
         obstacle = Obstacle.NO_BUDGET
-    return MemoryFile(workspace / name, cap, obstacle, rules)
+    elif trust is Trust.UNTRUSTED and is_enforced(view):
+        obstacle = Obstacle.UNTRUSTED
+    return MemoryFile(path, cap, obstacle, rules, trust)
 
 
 def file_cap(view: View, agent: str, name: str) -> int:
@@ -134,11 +140,15 @@ def _size(entry: os.DirEntry[str]) -> int:
         return 0
 
 
-def _length(path: Path) -> int:
+def _content(path: Path) -> bytes | None:
     try:
-        return loaded_length(path.read_bytes().decode("utf-8", "replace"))
+        return path.read_bytes()
     except OSError:
-        return 0
+        return None
+
+
+def _length(path: Path) -> int:
+    return loaded_length((_content(path) or b"").decode("utf-8", "replace"))
 
 
 def _is_inside(path: Path, folder: Path) -> bool:

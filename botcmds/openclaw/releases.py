@@ -95,6 +95,8 @@ class Rules:
     memory_reloads: bool = False
     """An edit is seen on the next turn, not only after the next reset."""
     memory_follows_links: bool = True
+    memory_guard: bool = False
+    """Whether a memory file that OpenClaw distrusts is left out."""
     files_before_memory: tuple[str, ...] = (
         "AGENTS.md",
         "SOUL.md",
@@ -166,6 +168,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "consolidates": True,
         "memory_in_groups": False,
         "memory_follows_links": False,
+        "memory_guard": True,
         "files_before_memory": ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md"),
         "optional_files": ("USER.md",),
         "user_file_cap": 4000,

@@ -8,12 +8,12 @@ from functools import lru_cache
 from botcmds.activity import stores
 from botcmds.call import Call
 from botcmds.i18n import t
+from botcmds.memory_warnings import obstacle_lines
 from botcmds.openclaw.config import dig
 from botcmds.openclaw.keys import is_room, room_of
 from botcmds.openclaw.memory import MAX_BYTES, find_memory, loaded_length, loads_memory
 from botcmds.openclaw.store import JsonStore, SqliteStore, Store
 from botcmds.openclaw.transcripts import read_messages, transcripts_of
-from botcmds.pins.wording import obstacle_lines
 from botcmds.reply import Problem
 from botcmds.resets.causes import RECENT, Cause
 from botcmds.text import Text
