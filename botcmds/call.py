@@ -70,7 +70,7 @@ class Call:
 
     async def require(self, needed: Role) -> None:
         if not await self.has_role(needed):
-            raise access.refusal(self.request, needed)
+            raise access.refusal(self.view, self.request, needed)
 
     def when(self, moment: int) -> Text:
         return format_moment(moment, self.now, self.view.user_zone)

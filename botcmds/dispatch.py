@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from botcmds import access, deliveries
 from botcmds.call import Call
-from botcmds.chat import Request, Role, Way
+from botcmds.chat import Request, Way
 from botcmds.commands.parser import MAX_COMMAND_CHARACTERS, Parsed, parse
 from botcmds.database import storage_problem
 from botcmds.events import Event
@@ -106,8 +106,7 @@ async def _admitting_view(app: "App", request: Request) -> tuple[View, Request]:
         )
     account = resolve_account(view.data, request.chat.channel, request.chat.account)
     request = replace(request, chat=replace(request.chat, account=account))
-    if not access.is_admitted(view, request):
-        raise access.refusal(request, Role.MEMBER)
+    access.require_admission(app.settings, view, request)
     if broken:
         raise broken
     return view, request

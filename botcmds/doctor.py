@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-from botcmds.access import owner_line, owners
+from botcmds.access import how_to_add_owner, owners
 from botcmds.app import App
 from botcmds.chat import ChatType
 from botcmds.database import storage_problem
@@ -213,5 +213,4 @@ def _owner(app: App, view: View, channel: str) -> Result:
     if ids := owners(app.settings, view, channel, DEFAULT_ACCOUNT):
         return Result("owner", "ok", code(", ".join(f"{channel}:{person}" for person in ids)))
     text = t("Nobody on {channel} can change rules or write MEMORY.md.", channel=channel)
-    line = owner_line(channel, "<id>")
-    return Result("owner", "warning", text, t("Add this to OpenClaw's config: `{line}`", line=line))
+    return Result("owner", "warning", text, how_to_add_owner(view, channel, "<id>"))

@@ -86,7 +86,7 @@ async def test_a_refusal_gives_a_would_be_owner_the_line_to_add(home):
 @pytest.mark.parametrize(
     ("allowed", "named", "is_owner"),
     [
-        (["tg:111"], [], True),
+        (["tg:111"], [], False),
         ([111, 222], [], False),
         (["*"], [], False),
         (["*", "111"], [], False),
@@ -101,13 +101,14 @@ async def test_who_is_the_owner(home, allowed, named, is_owner):
     assert is_refused(await say(home, "/session policy undo", DM, OWNER)) != is_owner
 
 
-async def test_pairing_admits_to_dms_only_and_makes_the_one_person_the_owner(home):
+async def test_pairing_admits_to_dms_only_and_makes_no_owner(home):
     home.configure(channels={"telegram": {}})
     (home.state / "state").mkdir()
     with closing(sqlite3.connect(home.state / "state" / "openclaw.sqlite")) as connection, connection:
         connection.execute("create table channel_pairing_allow_entries (channel_key, account_id, entry)")
         connection.execute("insert into channel_pairing_allow_entries values ('telegram', 'default', '111')")
-    assert not is_refused(await say(home, "/session policy undo", DM, OWNER))
+    assert (await say(home, "/session status", DM, OWNER)).ok
+    assert is_refused(await say(home, "/session policy undo", DM, OWNER))
     assert is_refused(await say(home, "/session status", GROUP, OWNER))
     assert is_refused(await say(home, "/session status", DM, STRANGER))
 
@@ -207,7 +208,7 @@ async def test_on_a_channel_without_an_adapter_only_the_owner_is_an_admin(home):
 
 
 async def test_a_broken_config_tells_a_stranger_nothing_and_the_owner_where(home):
-    home.configure(channels={"telegram": {"allowFrom": [OWNER]}})
+    home.configure(channels={"telegram": {"allowFrom": [OWNER]}}, commands={"ownerAllowFrom": [OWNER]})
     await say(home, "/session status", DM, OWNER)
     home.config_path.write_bytes(b"{ half")
     assert "config" not in str(await say(home, "/session status", DM, STRANGER))

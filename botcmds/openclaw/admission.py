@@ -1,4 +1,4 @@
-"""Whom OpenClaw's own DM and group rules admit, and whom its config names as owners."""
+"""Whom OpenClaw's own DM and group rules admit."""
 
 import json
 import re
@@ -74,7 +74,7 @@ def paired(view: View, channel: str, account: str) -> list[str]:
     return entries
 
 
-def _account_rules(view: View, channel: str, name: str) -> dict[str, Any]:
+def account_rules(view: View, channel: str, name: str) -> dict[str, Any]:
     """An account's settings, less what it does not inherit and cannot override."""
     root, accounts = section(view.data, "channels", channel), accounts_of(view.data, channel)
     account, own = account_config(view.data, channel, name), accounts.get(name)
@@ -102,7 +102,7 @@ def _dm_rules(account: dict[str, Any]) -> tuple[str, list[Any]]:
 
 def dm_people(view: View, channel: str, account: str) -> set[str]:
     """Everyone on the channel's DM allowlist or, while pairing counts, its pairing list. `*` is included."""
-    policy, allowed = _dm_rules(_account_rules(view, channel, account))
+    policy, allowed = _dm_rules(account_rules(view, channel, account))
     entries = _expanded(view.data, channel, allowed)
     if policy == "pairing":
         entries += paired(view, channel, account)
@@ -112,7 +112,7 @@ def dm_people(view: View, channel: str, account: str) -> set[str]:
 def admits(view: View, chat: Chat, sender: Sender) -> Answer:
     if chat.channel not in _PREFIXES:
         return None
-    account = _account_rules(view, chat.channel, chat.account)
+    account = account_rules(view, chat.channel, chat.account)
     room, topic = room_config(account, chat)
     if any(block.get("enabled") is False for block in (account, room, topic)):
         return False

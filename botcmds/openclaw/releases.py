@@ -63,6 +63,10 @@ class Rules:
     """A Telegram account's `*`, or its empty `groups`, does not undo the channel's list."""
     feishu_groups_admit: bool = False
     """An entry in `groups` admits that group, without `groupAllowFrom`."""
+    allowlist_makes_owners: bool = True
+    """With no owner named on a channel, everyone in its `allowFrom` is one."""
+    typed_owner_ids: bool = True
+    """Whether an owner may be written `discord:user:<id>`."""
 
     dispatch_hook: bool = False
     """Whether a plugin can answer a message before the built-in commands."""
@@ -162,6 +166,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "sqlite_store": True,
         "strict_routing": True,
         "accounts_inherit_policies": True,
+        "allowlist_makes_owners": False,
         "held_sessions": True,
         "patch_saves_model": True,
         "history_batches": True,
@@ -174,7 +179,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "user_file_cap": 4000,
     },
     (2026, 9, 4): {"gap_day_defect": False},
-    (2026, 9, 6): {"plugins_hot_load": True, "silent_commands": True},
+    (2026, 9, 6): {"typed_owner_ids": False, "plugins_hot_load": True, "silent_commands": True},
 }
 
 

@@ -16,7 +16,8 @@ async def chat(request, home, monkeypatch):
     monkeypatch.setattr(service, "FIRST_RETRY_SECONDS", 0.05)
     async with DRIVERS[request.param]() as driver:
         home.env |= driver.env
-        home.configure(session=SESSION, channels={driver.channel: driver.assistant})
+        commands = {"ownerAllowFrom": [f"{driver.channel}:{driver.users['owner']}"]}
+        home.configure(session=SESSION, channels={driver.channel: driver.assistant}, commands=commands)
         async with serving(home.app):
             await driver.connected()
             yield driver

@@ -87,7 +87,7 @@ async def test_an_edit_under_a_running_old_gateway_is_noticed(gateway):
 
 async def test_pairing_admits_to_a_dm_and_an_unlisted_group_stays_closed(gateway):
     telegram = {"dmPolicy": "pairing", "groupPolicy": None, "groups": None, "groupAllowFrom": ["114"]}
-    config = {"channels": {"defaults": {"groupPolicy": "open"}, "telegram": telegram}}
+    config = {"channels": {"defaults": {"groupPolicy": "open"}, "telegram": telegram}, "commands": None}
     user, chat, sender = User(114), Chat("telegram", "114", False), Sender("114")
     await gateway.stop()
     # A home of its own, as approving a pairing rewrites the config.

@@ -30,7 +30,6 @@ CONFIG = {
     "session": {
         "resetByType": {kind: {"mode": "idle", "idleMinutes": n} for kind, n in IDLE_MINUTES.items()}
     },
-    "commands": {"allowFrom": {"telegram": [str(USER.id)]}},
 }
 GATEWAY = {"config": CONFIG, "env": {"TZ": "Asia/Kathmandu"}}
 NOT_RUNNING = "botcmds is not running.\nbotcmds 未运行。"

@@ -80,7 +80,7 @@ class Turn:
 
 
 class RealGateway:
-    """`USER` is the one allowed DM sender; anyone may talk in any group, without a mention.
+    """`USER` is the owner and the one allowed DM sender; anyone may talk in any group, without a mention.
 
     The old release cannot be pointed at a loopback Telegram, so it has none: use `agent_turn`.
     With `start=False` the files and servers are ready and the gateway waits for `start()`.
@@ -183,6 +183,7 @@ class RealGateway:
             "groups": {"*": {"requireMention": False}},
             "streaming": {"mode": "off"},
         }
+        config["commands"] = {"ownerAllowFrom": [f"telegram:{USER.id}"]}
         return merged(
             config, {"models": {"catalogRefresh": {"enabled": False}}, "channels": {"telegram": telegram}}
         )

@@ -8,7 +8,10 @@ from tests.support.home import OWNER, serving, until
 @pytest.fixture
 async def endpoint(home):
     """A running botcmds that has no credentials, and so answers through OpenClaw."""
-    home.configure(channels={"telegram": {"allowFrom": [OWNER], "groupPolicy": "open"}})
+    home.configure(
+        channels={"telegram": {"allowFrom": [OWNER], "groupPolicy": "open"}},
+        commands={"ownerAllowFrom": [f"telegram:{OWNER}"]},
+    )
     home.app.bridge.install(home.app)
     path = endpoint_file(home.app.openclaw.locations)
     async with serving(home.app):
