@@ -71,7 +71,7 @@ def how_to_add_owner(view: View, channel: str, person: str) -> Text:
         return t("Add `{entry}` to the `owners` list in botcmds' settings.", entry=entry)
     if "ownerAllowFrom" in commands:
         return t(
-            "Add `{entry}` to the `commands.ownerAllowFrom` list in OpenClaw's config, and keep what is there.",
+            "Add `{entry}` to the `commands.ownerAllowFrom` list in OpenClaw's config. Keep what is there.",
             entry=entry,
         )
     if "commands" in view.data:
