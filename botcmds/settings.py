@@ -25,6 +25,7 @@ RANGES = {
     "retention_days": (1, 36_500),
     "commands_per_minute": (1, 1_000_000),
     "probe_runs_per_day": (0, 1000),
+    "probe_tokens_per_day": (0, 1_000_000_000),
     "bridge_port": (0, 65_535),
 }
 
@@ -42,6 +43,7 @@ class Settings:
     retention_days: int = 90
     commands_per_minute: int = 240
     probe_runs_per_day: int = 3
+    probe_tokens_per_day: int = 300_000
     bridge_port: int = 0
     companions: tuple[Bot, ...] = ()
     feishu_links: Mapping[str, str] = field(default_factory=dict)

@@ -131,7 +131,8 @@ async def test_doctor_gives_each_problem_a_fix_and_the_policy_for_every_type(hom
     async with TelegramDriver() as driver:
         home.env |= driver.env | {"BOTCMDS_TELEGRAM_TOKEN": "5:revoked-secret"}
         session = {"resetByType": {"group": {"idleMinutes": 30}}}
-        home.configure(session=session, channels={"telegram": driver.assistant})
+        commands = {"ownerAllowFrom": ["telegram:111"]}
+        home.configure(session=session, channels={"telegram": driver.assistant}, commands=commands)
         done = await asyncio.to_thread(home.cli, "doctor", "--json")
     report = json.loads(done.stdout)
     assert (done.returncode, report["ok"]) == (1, False)

@@ -8,10 +8,10 @@ from random import SystemRandom
 from botcmds.call import Call
 from botcmds.chat import Role
 from botcmds.commands.confirm import ask
-from botcmds.durations import DAY
 from botcmds.i18n import current_language, t
 from botcmds.openclaw.gateway import GatewayDown, GatewayError
 from botcmds.probe import ledger
+from botcmds.probe.allowance import require_allowance
 from botcmds.probe.guard import is_guarded, unguarded
 from botcmds.probe.plan import Plan, make_plan, read_workspace
 from botcmds.probe.report import comparison, one_arm_note, progress, report
@@ -32,17 +32,19 @@ async def run(call: Call) -> Reply:
     turns, pad, word, opening = _read_arguments(call)
     if opening:
         await call.require(Role.OWNER)
-    _require_allowance(call)
-    try:
-        if not await is_guarded(call.app):
-            raise unguarded()
-    except GatewayError as error:
-        return _without_gateway(error)
+    if ledger.running(call.app.db):
+        raise _busy()
     workspace = await asyncio.to_thread(read_workspace, call.view, call.conversation)
     script = Script(current_language(), turns, pad, opening, word)
     if not opening:
         script = built_in(script.language, turns, pad, SystemRandom(), workspace.text)
     plan = make_plan(call.view, call.conversation, workspace, script, call.now)
+    require_allowance(call, plan)
+    try:
+        if not await is_guarded(call.app):
+            raise unguarded()
+    except GatewayError as error:
+        return _without_gateway(error)
     if (turns > DEFAULT_TURNS or pad) and call.confirmed is None:
         lines = [t("🔬 This probe is larger than the default"), _estimate(plan), one_arm_note(plan.run)]
         return ask(call, [line for line in lines if line])
@@ -128,23 +130,6 @@ def _number(call: Call, name: str, values: dict[str, str], default: int) -> int:
     return int(typed)
 
 
-def _require_allowance(call: Call) -> None:
-    if ledger.running(call.app.db):
-        raise _busy()
-    if call.is_owner:
-        return
-    limit = call.app.settings.probe_runs_per_day
-    if not limit:
-        raise Problem(t("The owner has switched probes off for admins."), finding="probe-cap")
-    runs = ledger.capped_runs(call.app.db, call.chat, call.request.sender.id, call.now)
-    if len(runs) >= limit:
-        raise Problem(
-            t("Probes spend the owner's tokens, so admins get {limit} a day.", limit=limit),
-            t("The next is possible {when}.", when=call.when(runs[-limit] + DAY)),
-            finding="probe-cap",
-        )
-
-
 def _busy() -> Problem:
     return Problem(
         t("A probe is already running, and only one runs at a time."),
@@ -174,12 +159,22 @@ def _start(call: Call, plan: Plan) -> Reply:
     if (lock := ledger.take_lock(app.settings.home)) is None:
         raise _busy()
     try:
+        # Another probe may have come and gone since the first look. Under the lock, none can.
+        tokens_left = require_allowance(call, plan)
         number = ledger.begin(
-            app.db, call.chat, call.request.sender.id, call.now, is_capped=not call.is_owner
+            app.db,
+            call.chat,
+            call.request.sender.id,
+            call.now,
+            is_capped=not call.is_owner,
+            estimate=plan.estimate_tokens(),
         )
     except BaseException:
         lock.release()
         raise
+
+    def is_overdrawn() -> bool:
+        return tokens_left is not None and sum(arm.tokens for arm in plan.run.arms) >= tokens_left
 
     async def work(show: Progress) -> Reply:
         async def update() -> None:
@@ -187,8 +182,8 @@ def _start(call: Call, plan: Plan) -> Reply:
 
         try:
             runner = Runner(app, plan, update, is_private=call.is_private)
-            is_clean = await runner.run(lambda: ledger.is_stop_asked(app.db, number))
-            ledger.finish(app.db, number, plan.run)
+            is_clean = await runner.run(lambda: is_overdrawn() or ledger.is_stop_asked(app.db, number))
+            ledger.finish(app.db, number, plan.run, plan.spent_tokens())
         except Problem:
             ledger.forget(app.db, number)
             raise
@@ -197,6 +192,8 @@ def _start(call: Call, plan: Plan) -> Reply:
         await update()
         reply = report(plan.run, number)
         pending = [] if is_clean else [t("Its scratch sessions will be deleted once the gateway answers.")]
+        if plan.run.was_stopped and is_overdrawn():
+            pending.insert(0, t("I stopped it: it cost more than estimated, and used up the day's tokens."))
         return replace(reply, lines=[*reply.lines, *pending])
 
     return replace(progress(plan.run, estimate), then=work)

@@ -178,8 +178,9 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "optional_files": ("USER.md",),
         "user_file_cap": 4000,
     },
+    (2026, 9, 3): {"typed_owner_ids": False},
     (2026, 9, 4): {"gap_day_defect": False},
-    (2026, 9, 6): {"typed_owner_ids": False, "plugins_hot_load": True, "silent_commands": True},
+    (2026, 9, 6): {"plugins_hot_load": True, "silent_commands": True},
 }
 
 

@@ -51,20 +51,29 @@ def capped_runs(db: Database, chat: Chat, user: str, now: int) -> list[int]:
     return [row[0] for row in db.rows(sql, now - DAY, chat.channel, user, chat.id)]
 
 
-def begin(db: Database, chat: Chat, user: str, now: int, *, is_capped: bool) -> int:
+def charges(db: Database, now: int) -> list[tuple[int, int]]:
+    """The start and the tokens of each probe that counts against the shared budget. Oldest first."""
+    sql = "select started_at, charged_tokens from probes where started_at > ? and charged_tokens order by 1"
+    return [(row[0], row[1]) for row in db.rows(sql, now - DAY)]
+
+
+def begin(db: Database, chat: Chat, user: str, now: int, *, is_capped: bool, estimate: int) -> int:
+    """The estimate is charged at once, so that it still counts after a crash."""
+    row = {"user": user, "started_at": now, "is_capped": is_capped, "charged_tokens": estimate * is_capped}
     here = place(chat).values()
     stale = f"delete from probes where {_HERE} and started_at < ? and id not in (select id {_LAST_TWO})"
     with db.transaction():
         db.rows(stale, *here, now - DAY, *here)
-        return db.insert("probes", {**place(chat), "user": user, "started_at": now, "is_capped": is_capped})
+        return db.insert("probes", {**place(chat), **row})
 
 
-def finish(db: Database, number: int, run: Run) -> None:
+def finish(db: Database, number: int, run: Run, spent: int) -> None:
     """A probe that got no reply at all spent nothing, and so is not held against the day's cap."""
     has_spent = any(not turn.error for arm in run.arms for turn in arm.turns) or run.was_stopped
-    db.rows(
-        "update probes set run = ?, is_capped = is_capped and ? where id = ?", run.dumps(), has_spent, number
+    sql = (
+        "update probes set run = ?, charged_tokens = is_capped * ?, is_capped = is_capped and ? where id = ?"
     )
+    db.rows(sql, run.dumps(), spent, has_spent, number)
 
 
 def forget(db: Database, number: int) -> None:

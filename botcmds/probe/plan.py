@@ -31,6 +31,8 @@ _PEER = re.compile(r"(agent:[^:]+:(?:[^:]+:){0,2}?(?:direct|dm|group|channel)):(
 _BASE_PROMPT_TOKENS = 4000
 _REPLY_TOKENS = 250
 _LONGEST_SETTING = 60
+_PAID_OUTCOMES = ("", "timeout", "empty")
+"""The values of `Turn.error` for which the model has read the request."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,23 @@ class Plan:
 
     def estimate_tokens(self) -> int:
         """For every turn of every arm, read and written."""
+        return round(self._estimate_arm(self.run.script.turns) * len(self.keys), -3)
+
+    def spent_tokens(self) -> int:
+        """So far: what the gateway reports or, as not every provider tells, the estimate if that is more."""
+        spent = 0
+        for arm in self.run.arms:
+            sent = sum(turn.error in _PAID_OUTCOMES for turn in arm.turns)
+            is_cut_off = self.run.was_stopped and not (arm.is_finished or arm.failed_turn)
+            spent += max(arm.tokens, self._estimate_arm(min(sent + is_cut_off, self.run.script.turns)))
+        return spent
+
+    def _estimate_arm(self, turns: int) -> int:
         script, limit = self.run.script, self.run.limit
         turn = _tokens(script.padded(2, script.question(2))) + _REPLY_TOKENS
         base = _BASE_PROMPT_TOKENS + _tokens(self.workspace.text + script.opening)
-        earlier = (limit.kept(count) if limit else count for count in range(script.turns))
-        total = sum(base + turn * (count + 1) for count in earlier) * len(self.keys)
-        return round(total, -3)
+        earlier = (limit.kept(count) if limit else count for count in range(turns))
+        return sum(base + turn * (count + 1) for count in earlier)
 
 
 def read_workspace(view: View, conversation: Conversation) -> Workspace:

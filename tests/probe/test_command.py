@@ -100,6 +100,62 @@ async def test_admins_have_a_daily_cap_that_failed_runs_do_not_use_up(home, guar
     await finish(await ask("06T09:01"))
 
 
+def outsider(number):
+    """Someone who made a group of their own, and so is its admin."""
+    return {"chat": Chat("telegram", f"-{number}", True), "user": str(number), "role": Role.ADMIN}
+
+
+def charged(home):
+    return [row["charged_tokens"] for row in home.app.db.rows("select * from probes order by id")]
+
+
+async def crash(home, reply):
+    """End a probe before it can record its result."""
+
+    async def fail(*arguments):
+        raise RuntimeError
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(probe.Runner, "run", fail)
+        assert "botcmds failed" in str(await finish(reply))
+
+
+async def test_a_huge_probe_is_refused_at_once_to_all_but_the_owner(home):
+    reply = await home.say("/probe 60 pad:20000", **outsider(1))
+    assert reply.data["findings"] == ["probe-budget"] and "confirm" not in reply.data
+    assert "300k tokens a day" in str(reply) and "fewer turns" in str(reply)
+    assert (await home.say("/probe 60 pad:20000")).data["findings"] == ["gateway-down"]
+
+
+async def test_all_but_the_owner_share_one_budget_that_a_crash_does_not_refund(home, guarded):
+    waiting = await home.say("/probe 13", at="2027-01-05T09:00", **outsider(9))
+    for number in range(4):
+        await crash(home, await home.say("/probe", at=f"2027-01-05T09:0{number}", **outsider(number)))
+    await crash(home, await home.say("/probe", at="2027-01-05T09:04"))
+    assert charged(home) == [69_000] * 4 + [0]
+    for text in ("/probe", waiting.data["confirm"]):
+        refused = await home.say(text, at="2027-01-05T09:04", **outsider(9))
+        assert (refused.data["findings"], refused.then) == (["probe-budget"], None)
+        assert "24k are left" in str(refused) and "tomorrow 09:00" in str(refused)
+    await finish(await home.say("/probe", at="2027-01-06T09:00", **outsider(9)))
+    assert charged(home)[-1] == 0  # The gateway is down, so nothing was spent.
+
+
+async def test_a_probe_that_came_and_went_during_the_checks_counts(home, monkeypatch):
+    home.env["BOTCMDS_PROBE_TOKENS_PER_DAY"] = "100000"
+    rivals = [outsider(2)]
+
+    async def is_guarded(app):
+        if rivals:
+            await crash(home, await home.say("/probe", **rivals.pop()))
+        return True
+
+    monkeypatch.setattr(probe, "is_guarded", is_guarded)
+    assert (await home.say("/probe", **outsider(1))).data["findings"] == ["probe-budget"]
+    assert charged(home) == [69_000]
+    await finish(await home.say("/probe"))
+
+
 async def test_reports_stay_in_their_chat(home, guarded):
     await finish(await home.say("/probe"))
     assert "gateway went away" in str(await home.say("/probe last"))
