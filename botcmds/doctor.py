@@ -10,6 +10,7 @@ from botcmds.access import how_to_add_owner, owners
 from botcmds.app import App
 from botcmds.chat import ChatType
 from botcmds.database import storage_problem
+from botcmds.doctor_memory import memory_checks
 from botcmds.i18n import later, t
 from botcmds.openclaw.accounts import DEFAULT_ACCOUNT, configured_channels
 from botcmds.openclaw.credentials import assistant_bots, is_assistants
@@ -66,6 +67,7 @@ async def examine(app: App) -> Report:
     report.results += [
         result for agent in view.agents() for result in (_store(view, agent), _workspace(view, agent))
     ]
+    report.results += [_of_check("memory", check) for check in memory_checks(view, channels)]
     report.results += [gateway, _database(app), *await _ways_in(app)]
     report.results += [result async for result in _platforms(app, view)]
     report.results += [_owner(app, view, channel) for channel in channels]

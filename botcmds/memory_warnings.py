@@ -1,10 +1,12 @@
 """What to say when MEMORY.md is left out of the prompt, or soon will be: the cause, then the way out."""
 
+from botcmds.access import how_to_add_owner
+from botcmds.call import Call
 from botcmds.chat import Request
 from botcmds.i18n import t
-from botcmds.openclaw.admission import names
 from botcmds.openclaw.config import items
-from botcmds.openclaw.memory import MemoryFile, Obstacle
+from botcmds.openclaw.memory import MemoryFile, Obstacle, loads_memory
+from botcmds.openclaw.owners import openclaw_owners
 from botcmds.openclaw.trust import Trust, is_enforced
 from botcmds.openclaw.view import View
 from botcmds.text import Text, plain
@@ -16,20 +18,45 @@ CLEARING_REQUEST = "Write the word empty to {file}, then delete that file with a
 def memory_warnings(
     view: View, memory: MemoryFile, *, is_private: bool, owner: Request | None = None
 ) -> list[Text]:
-    """Empty if the file is loaded and will stay so. `owner` is the request, if an owner of ours made it."""
-    lines = obstacle_lines(memory) or risk_lines(view, memory, owner)
-    if lines and not is_private:
-        lines = [
-            t("The assistant does not get `MEMORY.md`.")
-            if memory.obstacle
-            else t("The assistant could lose `MEMORY.md` when it next writes to it."),
-            t("The owner can send `/session why` in their DM for the details."),
-        ]
-    return _as_warning(lines)
+    """Empty if the file is loaded and will stay so. `owner` is the request, if it may be the owner's."""
+    now = obstacle_lines(memory)
+    if now and not is_private:
+        now = [t("The assistant does not get `MEMORY.md`."), ask_in_private()]
+    return as_warning(now) + _risks(view, memory, is_private, owner)
+
+
+def warnings_here(call: Call, memory: MemoryFile) -> list[Text]:
+    """For a reply about the chat itself, which is silent about a file that could give it nothing."""
+    if not _bears_on_chat(call, memory):
+        return []
+    return memory_warnings(call.view, memory, is_private=call.is_private, owner=possible_owner(call))
+
+
+def risks_here(call: Call, memory: MemoryFile) -> list[Text]:
+    """The same, for a reply that names the obstacle in its own way."""
+    return (
+        _risks(call.view, memory, call.is_private, possible_owner(call))
+        if _bears_on_chat(call, memory)
+        else []
+    )
+
+
+def possible_owner(call: Call) -> Request | None:
+    """While OpenClaw has no owner, whoever writes in a DM may be the person who runs it."""
+    is_unclaimed = not (_has_owner(call.view) or call.app.settings.owners or call.chat.is_group)
+    return call.request if call.is_owner or is_unclaimed else None
+
+
+def ask_in_private() -> Text:
+    return t("The owner can send `/session why` in their DM for the details.")
+
+
+def as_warning(lines: list[Text]) -> list[Text]:
+    return [plain("⚠️ ") + lines[0], *lines[1:]] if lines else []
 
 
 def obstacle_warning(memory: MemoryFile) -> list[Text]:
-    return _as_warning(obstacle_lines(memory))
+    return as_warning(obstacle_lines(memory))
 
 
 def obstacle_lines(memory: MemoryFile) -> list[Text]:
@@ -75,26 +102,78 @@ def obstacle_lines(memory: MemoryFile) -> list[Text]:
             return []
 
 
-def risk_lines(view: View, memory: MemoryFile, owner: Request | None) -> list[Text]:
-    """Why the assistant's next write would make OpenClaw distrust the file, and the fix."""
-    if not (view.rules.memory_guard and is_enforced(view)):
+def risk_lines(view: View, memory: MemoryFile) -> list[Text]:
+    """For a file with no obstacle: why it may be left out all the same, or soon will be, and the fix."""
+    name = memory.path.name
+    if not is_enforced(view):
         return []
+    if memory.trust is Trust.UNKNOWN:
+        return [
+            t(
+                "I cannot read OpenClaw's state database, so I cannot tell whether it loads `{file}`.",
+                file=name,
+            ),
+            t("Ask again. If this stays, run botcmds as the user that runs OpenClaw."),
+        ]
     if memory.trust is Trust.EDITED:
         cause = t(
             "`{file}` was changed by hand or by another program, so OpenClaw will leave it out of every"
             " chat once the assistant next writes to it.",
-            file=memory.path.name,
+            file=name,
         )
         return [cause, _way_out(memory)]
-    named = items(view.data, "commands", "ownerAllowFrom")
-    if names(named, owner.chat.channel, owner.sender) if owner else named:
+    return []
+
+
+def guest_lines(view: View, owner: Request | None) -> list[Text]:
+    """If the owner's own turn would make OpenClaw distrust the file: that, and the fix."""
+    if not is_enforced(view):
+        return []
+    if owner is None:
+        fix = t("The owner can run `botcmds doctor` for the fix.")
+        return [] if _has_owner(view) else [no_owner_line(), fix]
+    chat, person = owner.chat, owner.sender.id
+    if person.lower() in openclaw_owners(view, chat.channel, chat.account):
         return []
     cause = t(
         "`commands.ownerAllowFrom` does not name you, so OpenClaw takes you for a guest. Once the assistant"
         " writes to `MEMORY.md` for you, the file is left out of every chat."
     )
-    entry = f"{owner.chat.channel}:{owner.sender.id}" if owner else "<channel>:<id>"
-    return [cause, t('Add `"{entry}"` to that list in OpenClaw\'s config.', entry=entry)]
+    return [cause, t("Is this your assistant? {step}", step=how_to_add_owner(view, chat.channel, person))]
+
+
+def no_owner_line() -> Text:
+    return t(
+        "`commands.ownerAllowFrom` does not name the owner, so OpenClaw takes them for a guest. Once the"
+        " assistant writes to `MEMORY.md` for a guest, the file is left out of every chat."
+    )
+
+
+def _has_owner(view: View) -> bool:
+    return any(
+        str(entry).strip() not in ("", "*") for entry in items(view.data, "commands", "ownerAllowFrom")
+    )
+
+
+def _bears_on_chat(call: Call, memory: MemoryFile) -> bool:
+    is_loaded_here = loads_memory(call.view.rules, call.conversation.key, is_group=call.chat.is_group)
+    # OpenClaw's record outlives the file, and holds for the next one of that name.
+    return is_loaded_here and (memory.trust in (Trust.EDITED, Trust.UNTRUSTED) or memory.path.exists())
+
+
+def _risks(view: View, memory: MemoryFile, is_private: bool, owner: Request | None) -> list[Text]:
+    if memory.obstacle not in (None, Obstacle.UNTRUSTED):
+        return []
+    lines = risk_lines(view, memory)
+    if lines and not is_private:
+        lines = [_public_risk(memory), ask_in_private()]
+    return as_warning(lines) + as_warning(guest_lines(view, owner))
+
+
+def _public_risk(memory: MemoryFile) -> Text:
+    if memory.trust is Trust.UNKNOWN:
+        return t("I cannot tell whether the assistant gets `MEMORY.md`.")
+    return t("The assistant could lose `MEMORY.md` when it next writes to it.")
 
 
 def _way_out(memory: MemoryFile) -> Text:
@@ -104,7 +183,3 @@ def _way_out(memory: MemoryFile) -> Text:
         path=memory.path,
         request=CLEARING_REQUEST.format(file=memory.path.name),
     )
-
-
-def _as_warning(lines: list[Text]) -> list[Text]:
-    return [plain("⚠️ ") + lines[0], *lines[1:]] if lines else []

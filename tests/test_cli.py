@@ -32,7 +32,7 @@ def test_say_prints_one_object_with_the_contracts_keys(home):
             "at_hour": 5,
         }
         | {"idle_minutes": 600, "resets_at": "2027-01-05T05:00:00+08:00", "expired_at": None}
-        | {"reset_by": "daily", "last_reset": None, "findings": []},
+        | {"reset_by": "daily", "last_reset": None, "findings": [], "memory": "missing"},
     )
 
 

@@ -7,9 +7,17 @@ from pathlib import Path
 
 from botcmds.call import Call
 from botcmds.i18n import t
-from botcmds.memory_warnings import obstacle_lines
+from botcmds.memory_warnings import as_warning, obstacle_lines, risk_lines, risks_here, warnings_here
 from botcmds.openclaw.config import dig, items
-from botcmds.openclaw.memory import MAX_BYTES, MemoryFile, file_cap, find_memory, loaded_length
+from botcmds.openclaw.memory import (
+    MAX_BYTES,
+    MemoryFile,
+    file_cap,
+    find_memory,
+    find_profile,
+    is_in_doubt,
+    loaded_length,
+)
 from botcmds.probe.notes import Hit, daily_notes, find_lines, is_garbled, terms_of
 from botcmds.probe.triggers import can_search, write_triggers
 from botcmds.reply import Problem, Reply
@@ -35,13 +43,16 @@ def _follow(call: Call, agent: str, terms: list[str]) -> Reply:
     workspace = long_term.path.parent
     if not workspace.is_dir():
         raise Problem(t("I cannot find the assistant's workspace, `{path}`.", path=workspace))
-    is_off = call.view.agent_setting(agent, "contextInjection") == "never"
-    profile = replace(
-        long_term,
-        path=workspace / "USER.md",
-        cap=file_cap(call.view, agent, "USER.md"),
-        obstacle=long_term.obstacle if is_off else None,
-    )
+    profile = find_profile(call.view, agent, long_term)
+    reply = _trace(call, agent, terms, long_term, profile)
+    is_named = reply.data["found_in"] == long_term.path.name
+    if warnings := (risks_here if is_named else warnings_here)(call, long_term):
+        return replace(reply, lines=[*reply.lines, Text(), *warnings])
+    return reply
+
+
+def _trace(call: Call, agent: str, terms: list[str], long_term: MemoryFile, profile: MemoryFile) -> Reply:
+    workspace = long_term.path.parent
     found = [(file, hit) for file in (long_term, profile) for hit in find_lines(file.path, terms)]
     if found:
         loaded = {file.path: (file, hit.text) for file, hit in found if not file.obstacle}
@@ -87,11 +98,19 @@ def _in_prompt(call: Call, file: MemoryFile, hit: Hit) -> Reply:
         return _found(
             t("⚠️ It is written down, but this conversation has an older copy"), hit, name, "stale", lines
         )
+    risks = as_warning(risk_lines(call.view, file)) if name == "USER.md" else []
+    if is_in_doubt(call.view, file):
+        headline = t("❔ It is written down, but I cannot tell whether that file is loaded")
+        return _found(
+            headline, hit, name, "unknown", [t("`/context list` shows what OpenClaw loads."), *risks]
+        )
     lines = []
     if name != "USER.md" and not file.rules.memory_in_groups:
         lines.append(t("Groups never load this file: use `/remember` there."))
     lines.append(t("If the assistant still misses it, the model is ignoring it: word it as a plain rule."))
-    return _found(t("✅ It is written down, and it reaches this chat's prompt"), hit, name, "prompt", lines)
+    return _found(
+        t("✅ It is written down, and it reaches this chat's prompt"), hit, name, "prompt", [*lines, *risks]
+    )
 
 
 def _not_loaded(file: MemoryFile, hit: Hit) -> Reply:

@@ -8,7 +8,9 @@ from botcmds.chat import ChatType
 from botcmds.commands.timeout import describe_timeout
 from botcmds.durations import format_span
 from botcmds.i18n import t
+from botcmds.memory_warnings import warnings_here
 from botcmds.openclaw.freshness import Verdict
+from botcmds.openclaw.memory import find_memory, reach_of
 from botcmds.openclaw.queue import resolve_queue
 from botcmds.openclaw.store import Entry
 from botcmds.openclaw.traps import target_of
@@ -49,7 +51,8 @@ async def status(call: Call) -> Reply:
             lines.append(t("It counts from the next message."))
     reset = await _last_reset(call)
     lines += [*rule_lines(policy), _postponing(outlook, verdict), *_details(call, outlook, reset)]
-    lines += _advice(outlook, findings)
+    memory = find_memory(call.view, conversation.agent)
+    lines += [*_advice(outlook, findings), *warnings_here(call, memory)]
     idle_minutes = timeout.minutes if timeout else policy.idle_limit
     is_expired = bool(verdict and verdict.is_expired)
     deadline, clock = (verdict.deadline, verdict.clock) if verdict else (None, None)
@@ -64,6 +67,7 @@ async def status(call: Call) -> Reply:
         "expired_at": iso(deadline, call.view.zone) if is_expired else None,
         "reset_by": "idle" if clock == "timeout" else clock,
         "last_reset": reset_data(reset, call.view.zone) if reset else None,
+        "memory": reach_of(call.view, memory, conversation.key, is_group=call.chat.is_group).value,
         "findings": [finding.id for finding in findings],
     }
     return Reply([line for line in lines if line], data=data)

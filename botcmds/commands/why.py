@@ -4,6 +4,8 @@ import asyncio
 
 from botcmds.call import Call
 from botcmds.i18n import t
+from botcmds.memory_warnings import risks_here
+from botcmds.openclaw.memory import MemoryFile, find_memory
 from botcmds.openclaw.transcripts import MAX_ENDINGS, transcripts_of
 from botcmds.reply import Button, Reply
 from botcmds.resets.causes import RECENT, Cause, Evidence, can_resume, losses
@@ -17,7 +19,8 @@ from botcmds.text import Text, plain
 
 async def why(call: Call) -> Reply:
     reset = next((reset for reset in await resets_here(call, MAX_ENDINGS) if not reset.is_empty), None)
-    likely, unlikely, overdue = await asyncio.to_thread(_weigh, call, reset)
+    memory = await asyncio.to_thread(find_memory, call.view, call.conversation.agent)
+    likely, unlikely, overdue = await asyncio.to_thread(_weigh, call, reset, memory)
     overdue = overdue or await overdue_timeout(call)
     if likely:
         lines = _block(t("🔎 Most likely: {cause}", cause=likely[0].title), likely[0])
@@ -32,6 +35,8 @@ async def why(call: Call) -> Reply:
         lines += [Text(), *_block(t("Longer ago: {cause}", cause=cause.title), cause)]
     if overdue:
         lines += [Text(), *_block(plain("⏭️ ") + overdue.title, overdue)]
+    if risks := risks_here(call, memory):
+        lines += [Text(), *risks]
     if not (likely and likely[0].felt_at):
         lines += [Text(), t("To test where it forgets: `/probe`")]
     data: dict[str, object] = {
@@ -45,14 +50,16 @@ async def why(call: Call) -> Reply:
     return Reply(lines, buttons=buttons, data=data)
 
 
-def _weigh(call: Call, reset: Reset | None) -> tuple[list[Cause], list[Cause], Cause | None]:
+def _weigh(
+    call: Call, reset: Reset | None, memory: MemoryFile
+) -> tuple[list[Cause], list[Cause], Cause | None]:
     """Recent losses, latest first, then standing gaps; losses of long ago; a reset that is overdue."""
     entry, transcripts = call.conversation.entry, transcripts_of(call.conversation.store)
     evidence = Evidence(call, transcripts, transcripts.current(entry) if entry else None, reset)
     found = sorted(losses(evidence), key=lambda cause: cause.felt_at or 0, reverse=True)
     recent = [cause for cause in found if (cause.felt_at or 0) > call.now - RECENT]
     was_reset = any(cause.id.startswith("reset-") for cause in recent)
-    standing = filter(None, [other_conversation(call, was_reset=was_reset), memory_gap(call)])
+    standing = filter(None, [other_conversation(call, was_reset=was_reset), memory_gap(call, memory)])
     return [*recent, *standing], found[len(recent) :], overdue_reset(evidence)
 
 

@@ -2,18 +2,19 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
 from botcmds.openclaw.keys import is_room
 from botcmds.openclaw.releases import Rules
-from botcmds.openclaw.trust import Trust, is_enforced, trust_of
+from botcmds.openclaw.trust import Trust, has_other_memory_plugin, is_enforced, trust_of
 from botcmds.openclaw.view import View
 from botcmds.text import utf16_length
 
 NAME = "MEMORY.md"
 LOWER_CASE_NAME = "memory.md"
+PROFILE_NAME = "USER.md"
 MAX_BYTES = 2 * 1024 * 1024
 """OpenClaw does not read a larger file at all."""
 
@@ -36,6 +37,16 @@ class Obstacle(StrEnum):
     UNTRUSTED = "untrusted"
 
 
+class Reach(StrEnum):
+    """How much of the memory file a chat's next prompt gets."""
+
+    LOADED = "loaded"
+    CUT = "cut"
+    LEFT_OUT = "left-out"
+    MISSING = "missing"
+    UNKNOWN = "unknown"
+
+
 @dataclass(frozen=True)
 class MemoryFile:
     path: Path
@@ -45,6 +56,16 @@ class MemoryFile:
     obstacle: Obstacle | None
     rules: Rules
     trust: Trust = Trust.UNTRACKED
+
+    def length(self) -> int | None:
+        """Its `loaded_length`, 0 if it is missing. None if botcmds may not read it."""
+        try:
+            with self.path.open("rb") as file:
+                return loaded_length(file.read(MAX_BYTES).decode("utf-8", "replace"))
+        except (FileNotFoundError, NotADirectoryError):
+            return 0
+        except OSError:
+            return None
 
     def head_and_tail(self, length: int) -> tuple[int, int]:
         """How many UTF-16 units are kept at each end of a file of that `loaded_length`."""
@@ -106,10 +127,38 @@ def find_memory(view: View, agent: str) -> MemoryFile:
     return MemoryFile(path, cap, obstacle, rules, trust)
 
 
+def find_profile(view: View, agent: str, memory: MemoryFile) -> MemoryFile:
+    """USER.md, which OpenClaw loads beside `memory` and guards in the same way."""
+    path = memory.path.with_name(PROFILE_NAME)
+    trust = trust_of(view, path, _content(path))
+    obstacle = Obstacle.UNTRUSTED if trust is Trust.UNTRUSTED and is_enforced(view) else None
+    if memory.obstacle is Obstacle.INJECTION_OFF:
+        obstacle = memory.obstacle
+    return replace(memory, path=path, cap=file_cap(view, agent, PROFILE_NAME), obstacle=obstacle, trust=trust)
+
+
+def reach_of(view: View, memory: MemoryFile, key: str, *, is_group: bool) -> Reach:
+    length = memory.length()
+    if length == 0:
+        return Reach.MISSING
+    if memory.obstacle or not loads_memory(view.rules, key, is_group=is_group):
+        return Reach.LEFT_OUT
+    if length is None or is_in_doubt(view, memory):
+        return Reach.UNKNOWN
+    return Reach.LOADED if length <= memory.cap else Reach.CUT
+
+
+def is_in_doubt(view: View, memory: MemoryFile) -> bool:
+    """Whether OpenClaw's guard may be keeping the file out, for all that botcmds can see."""
+    if not view.rules.memory_guard:
+        return False
+    return has_other_memory_plugin(view) or (memory.trust is Trust.UNKNOWN and is_enforced(view))
+
+
 def file_cap(view: View, agent: str, name: str) -> int:
     """A workspace file's own cap, before the cap on all of them together."""
     cap = _limit(view, agent, "bootstrapMaxChars") or view.rules.memory_file_cap
-    return min(cap, view.rules.user_file_cap or cap) if name == "USER.md" else cap
+    return min(cap, view.rules.user_file_cap or cap) if name == PROFILE_NAME else cap
 
 
 def _cap(view: View, agent: str, workspace: Path, entries: dict[str, os.DirEntry[str]]) -> int:

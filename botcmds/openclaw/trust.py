@@ -16,11 +16,11 @@ from botcmds.openclaw.config import dig, items
 from botcmds.openclaw.database import database_signature, read_only
 from botcmds.openclaw.view import View
 
+_OWN_MEMORY_PLUGIN = "memory-core"
 _RECORD = (
     "select value_json from plugin_state_entries"
     " where plugin_id = 'core:memory-artifact-provenance' and namespace = 'workspace-files' and entry_key = ?"
 )
-_HAS_RECORDS = "select 1 from sqlite_master where name = 'plugin_state_entries'"
 
 
 class Trust(StrEnum):
@@ -40,9 +40,9 @@ def trust_of(view: View, path: Path, content: bytes | None) -> Trust:
     if not view.rules.memory_guard:
         return Trust.UNTRACKED
     database = view.locations.state_database
-    key = f"{_hash(workspace_name(os.path.realpath(path.parent), os.name))}:{_hash(path.name)}"
+    workspace = workspace_name(os.path.realpath(path.parent), os.name)
     try:
-        origin, recorded_hash = _record(database, key, database_signature(database))
+        origin, recorded_hash = _record(database, workspace, path.name, database_signature(database))
     except (sqlite3.Error, OSError, ValueError):
         return Trust.UNKNOWN
     if origin == "untrusted":
@@ -56,13 +56,12 @@ def trust_of(view: View, path: Path, content: bytes | None) -> Trust:
 
 def is_enforced(view: View) -> bool:
     """The memory plugin applies the records. Without one they are kept, but every file is loaded."""
-    slot = str(dig(view.data, "plugins", "slots", "memory") or "memory-core").strip()
-    return not (
-        dig(view.data, "plugins", "enabled") is False
-        or slot.lower() == "none"
-        or slot in items(view.data, "plugins", "deny")
-        or dig(view.data, "plugins", "entries", slot, "enabled") is False
-    )
+    return view.rules.memory_guard and _memory_plugin(view) == _OWN_MEMORY_PLUGIN
+
+
+def has_other_memory_plugin(view: View) -> bool:
+    """Such a plugin decides for itself which files are loaded."""
+    return _memory_plugin(view) not in (None, _OWN_MEMORY_PLUGIN)
 
 
 def workspace_name(real_path: str, system: str) -> str:
@@ -71,17 +70,46 @@ def workspace_name(real_path: str, system: str) -> str:
     return name.lower() if system == "nt" else name
 
 
+def _memory_plugin(view: View) -> str | None:
+    name = str(dig(view.data, "plugins", "slots", "memory") or "").strip() or _OWN_MEMORY_PLUGIN
+    is_off = (
+        dig(view.data, "plugins", "enabled") is False
+        or name.lower() == "none"
+        or name in items(view.data, "plugins", "deny")
+        or dig(view.data, "plugins", "entries", name, "enabled") is False
+    )
+    return None if is_off else name
+
+
 @lru_cache(maxsize=32)
-def _record(database: Path, key: str, version: object) -> tuple[object, object]:
+def _record(database: Path, workspace: str, name: str, version: object) -> tuple[object, object]:
     """`version` only tells the cache when the database has changed."""
     try:
         database.stat()
     except FileNotFoundError:
         return None, None
     with read_only(database) as connection:
-        row = connection.execute(_HAS_RECORDS).fetchone() and connection.execute(_RECORD, [key]).fetchone()
+        if not _has_table(connection, "plugin_state_entries"):
+            return None, None
+        key = f"{_hash(_as_the_gateway_sees(connection, workspace))}:{_hash(name)}"
+        row = connection.execute(_RECORD, [key]).fetchone()
     record = json.loads(row[0]) if row else None
     return dig(record, "originClass"), dig(record, "fileHash")
+
+
+def _as_the_gateway_sees(connection: sqlite3.Connection, workspace: str) -> str:
+    """A gateway in a container knows `~/.openclaw/workspace` under its own home folder."""
+    if not _has_table(connection, "workspace_setup_state"):
+        return workspace
+    rows = connection.execute(
+        "select workspace_path from workspace_setup_state where workspace_path like '/%'"
+    )
+    alike = [path for (path,) in rows if path.lower().split("/")[-2:] == workspace.lower().split("/")[-2:]]
+    return alike[0] if len(alike) == 1 and not os.path.exists(alike[0]) else workspace
+
+
+def _has_table(connection: sqlite3.Connection, name: str) -> bool:
+    return bool(connection.execute("select 1 from sqlite_master where name = ?", [name]).fetchone())
 
 
 def _hash(text: str) -> str:

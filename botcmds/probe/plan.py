@@ -16,7 +16,16 @@ from botcmds.openclaw.accounts import roster
 from botcmds.openclaw.config import dig, section
 from botcmds.openclaw.history_limit import HistoryLimit, history_limit
 from botcmds.openclaw.keys import is_room
-from botcmds.openclaw.memory import MAX_BYTES, MemoryFile, file_cap, find_memory, loads_memory
+from botcmds.openclaw.memory import (
+    MAX_BYTES,
+    PROFILE_NAME,
+    MemoryFile,
+    Obstacle,
+    file_cap,
+    find_memory,
+    find_profile,
+    loads_memory,
+)
 from botcmds.openclaw.releases import version_text
 from botcmds.openclaw.view import View
 from botcmds.probe.judge import HAN
@@ -91,6 +100,8 @@ def read_workspace(view: View, conversation: Conversation) -> Workspace:
         path = file.path.with_name(name)
         if not path.is_symlink() or view.rules.memory_follows_links:
             others[name] = _loaded(replace(file, path=path, cap=file_cap(view, conversation.agent, name)))
+    if find_profile(view, conversation.agent, file).obstacle is Obstacle.UNTRUSTED:
+        others.pop(PROFILE_NAME, None)
     others = {name: text for name, text in others.items() if text}
     if not loads_memory(view.rules, conversation.key, is_group=conversation.chat.is_group):
         return Workspace("", others, "group")

@@ -8,10 +8,10 @@ from functools import lru_cache
 from botcmds.activity import stores
 from botcmds.call import Call
 from botcmds.i18n import t
-from botcmds.memory_warnings import obstacle_lines
+from botcmds.memory_warnings import ask_in_private, obstacle_lines
 from botcmds.openclaw.config import dig
 from botcmds.openclaw.keys import is_room, room_of
-from botcmds.openclaw.memory import MAX_BYTES, find_memory, loaded_length, loads_memory
+from botcmds.openclaw.memory import MemoryFile, loads_memory
 from botcmds.openclaw.store import JsonStore, SqliteStore, Store
 from botcmds.openclaw.transcripts import read_messages, transcripts_of
 from botcmds.reply import Problem
@@ -22,28 +22,20 @@ _RECENT_KEYS = 200
 _CHATS_OPENED = 5
 
 
-def memory_gap(call: Call) -> Cause | None:
+def memory_gap(call: Call, memory: MemoryFile) -> Cause | None:
     """Sizes and reasons are for the owner's DM alone."""
-    conversation = call.conversation
-    memory = find_memory(call.view, conversation.agent)
-    try:
-        with memory.path.open("rb") as file:
-            length = loaded_length(file.read(MAX_BYTES).decode("utf-8", "replace"))
-    except OSError:
+    if not (length := memory.length()):
         return None
-    if not length:
-        return None
-    if not loads_memory(call.view.rules, conversation.key, is_group=call.chat.is_group):
+    title = t("MEMORY.md is not loaded here")
+    if not loads_memory(call.view.rules, call.conversation.key, is_group=call.chat.is_group):
         line = t("This release gives MEMORY.md to private chats only.")
-        fix = t("Pin it for this chat: `/remember <fact>`")
-        return Cause("memory-not-loaded", t("MEMORY.md is not loaded here"), [line], fix)
-    ask = t("The owner can send `/session why` in their DM for the details.")
+        return Cause("memory-not-loaded", title, [line], t("Pin it for this chat: `/remember <fact>`"))
     if memory.obstacle:
-        *lines, fix = obstacle_lines(memory) if call.is_private else [ask]
-        return Cause("memory-not-loaded", t("MEMORY.md is not loaded here"), lines, fix)
+        *lines, fix = obstacle_lines(memory) if call.is_private else [ask_in_private()]
+        return Cause("memory-not-loaded", title, lines, fix)
     if length <= memory.cap:
         return None
-    lines, fix = [t("It is too long, so its middle never reaches the assistant.")], ask
+    lines, fix = [t("It is too long, so its middle never reaches the assistant.")], ask_in_private()
     if call.is_private:
         lines.append(t("It has {size} characters, and {cap} fit.", size=f"{length:,}", cap=f"{memory.cap:,}"))
         fix = t("Shorten it, or pin the fact at its top: `/remember <fact>`")

@@ -1,10 +1,13 @@
 """Session stores for tests."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
+from hashlib import sha256
 
 from botcmds.openclaw.store import sqlite_path_for
+from botcmds.openclaw.trust import workspace_name
 
 
 def write_sessions(state, agent, entries, *, sqlite):
@@ -41,3 +44,25 @@ def write_sessions(state, agent, entries, *, sqlite):
             ],
         )
     return path
+
+
+def record_write(state, path, text, origin="agent", *, workspace=None):
+    """Note a write by the assistant, as OpenClaw's guard does. `workspace` is the gateway's name for it."""
+    workspace = workspace or workspace_name(str(path.parent.resolve()), os.name)
+    workspace_key, name_key, file_hash = (
+        sha256(each.encode()).hexdigest() for each in (workspace, path.name, text)
+    )
+    record = json.dumps({"version": 1, "fileHash": file_hash, "originClass": origin})
+    (state / "state").mkdir(exist_ok=True)
+    with closing(sqlite3.connect(state / "state" / "openclaw.sqlite")) as connection, connection:
+        connection.executescript(
+            "create table if not exists plugin_state_entries"
+            " (plugin_id, namespace, entry_key primary key, value_json);"
+            "create table if not exists workspace_setup_state (workspace_key primary key, workspace_path);"
+        )
+        connection.execute("replace into workspace_setup_state values (?, ?)", (workspace_key, workspace))
+        connection.execute(
+            "replace into plugin_state_entries"
+            " values ('core:memory-artifact-provenance', 'workspace-files', ?, ?)",
+            (f"{workspace_key}:{name_key}", record),
+        )
