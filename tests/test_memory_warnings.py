@@ -43,6 +43,7 @@ async def test_status_says_how_much_of_the_file_the_chat_gets(home, memory):
 @pytest.mark.parametrize("command", COMMANDS)
 async def test_a_trusted_file_brings_no_warning(home, memory, command):
     record_write(home.state, memory, FACT)
+    home.store({})
     assert "⚠️" not in str(await home.say(command))
 
 

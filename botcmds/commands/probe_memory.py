@@ -44,28 +44,26 @@ def _follow(call: Call, agent: str, terms: list[str]) -> Reply:
     if not workspace.is_dir():
         raise Problem(t("I cannot find the assistant's workspace, `{path}`.", path=workspace))
     profile = find_profile(call.view, agent, long_term)
-    reply = _trace(call, agent, terms, long_term, profile)
-    is_named = reply.data["found_in"] == long_term.path.name
-    if warnings := (risks_here if is_named else warnings_here)(call, long_term):
-        return replace(reply, lines=[*reply.lines, Text(), *warnings])
-    return reply
-
-
-def _trace(call: Call, agent: str, terms: list[str], long_term: MemoryFile, profile: MemoryFile) -> Reply:
-    workspace = long_term.path.parent
     found = [(file, hit) for file in (long_term, profile) for hit in find_lines(file.path, terms)]
     if found:
         loaded = {file.path: (file, hit.text) for file, hit in found if not file.obstacle}
         kept = {path: file.kept(text) for path, (file, text) in loaded.items()}
         whole = ((file, hit) for file, hit in found if _is_within(hit, kept.get(file.path, [])))
-        if reaching := next(whole, None):
-            return _in_prompt(call, *reaching)
-        file, hit = found[0]
-        return _not_loaded(file, hit) if file.obstacle else _cut(call, agent, file, hit)
+        reaching = next(whole, None)
+        file, hit = reaching or found[0]
+        if reaching:
+            reply = _in_prompt(call, file, hit)
+        else:
+            reply = _not_loaded(file, hit) if file.obstacle else _cut(call, agent, file, hit)
+        return _with(reply, (risks_here if file is long_term else warnings_here)(call, long_term))
     notes = daily_notes(workspace)
     if note := next(chain.from_iterable(find_lines(path, terms) for path in notes), None):
-        return _only_in_notes(call, agent, note, workspace)
+        return _with(_only_in_notes(call, agent, note, workspace), warnings_here(call, long_term))
     return _unwritten(call, agent, long_term, len(notes))
+
+
+def _with(reply: Reply, warnings: list[Text]) -> Reply:
+    return replace(reply, lines=[*reply.lines, Text(), *warnings]) if warnings else reply
 
 
 def _is_within(hit: Hit, parts: list[range]) -> bool:
@@ -169,6 +167,8 @@ def _unwritten(call: Call, agent: str, long_term: MemoryFile, notes: int) -> Rep
     for trigger in triggers:
         mark = plain("✅ " if trigger.is_on else "❌ ")
         lines.append(mark + join(" · ", [trigger.name, "" if trigger.is_on else code(trigger.key)]))
+    if warnings := warnings_here(call, long_term):
+        lines += [Text(), *warnings]
     fix = _pin_it()
     if not triggers[0].is_on:
         fix = _fix(t("allow the `write` tool, which `{key}` takes away.", key=triggers[0].key))

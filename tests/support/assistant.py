@@ -42,14 +42,13 @@ async def assistant_does(gateway, *calls, chat=None, user=USER):
         if text not in request.text or len(requests) > len(calls):
             return usual(request)
         requests.append(request)
-        return calls[len(requests) - 1] if len(requests) <= len(calls) else usual(request)
+        return calls[len(requests) - 1] if len(requests) <= len(calls) else "It is done."
 
     gateway.model.answer = answer
     try:
-        await gateway.turn(text, chat, user=user)
+        await gateway.turn(text, chat, user=user, expect="It is done")
     finally:
         gateway.model.answer = usual
-    assert len(requests) == len(calls) + 1, f"The turn ended early:\n{gateway.log[-2000:]}"
     return Work(requests[0], [request.texts("tool")[-1] for request in requests[1:]])
 
 

@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -258,13 +259,15 @@ class RealGateway:
             await asyncio.to_thread(end_with_children, process)
         return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
 
-    async def turn(self, text, chat=None, *, user=USER, timeout=PATIENCE, **fields):
-        """Say `text` to the assistant on Telegram and wait for its next message in that chat."""
+    async def turn(self, text, chat=None, *, user=USER, timeout=PATIENCE, expect="", **fields):
+        """Say `text` on Telegram and wait for the next message in that chat that matches `expect`."""
         chat = chat or dm(user)
         sent, asked = len(self.bot.sent), len(self.model.requests)
         self.telegram.say(text, chat, user=user, to=self.bot, **fields)
         try:
-            reply = await self.bot.sent.wait_for(lambda call: call.went_to(chat), since=sent, timeout=timeout)
+            reply = await self.bot.sent.wait_for(
+                lambda call: call.went_to(chat) and re.search(expect, call.text), since=sent, timeout=timeout
+            )
         except TimeoutError:
             raise TimeoutError(f"No reply to {text!r}:\n{self.log[-4000:]}") from None
         return Turn(reply, self._request_for(text, asked))
