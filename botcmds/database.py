@@ -76,6 +76,7 @@ class Database:
             if applied < len(_SCRIPTS):
                 self._migrate(connection)
             connection.execute("pragma synchronous = normal")
+            connection.execute("pragma secure_delete = on")  # Erased pins must not stay in free pages.
         except BaseException:
             connection.close()
             raise

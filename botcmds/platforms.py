@@ -1,7 +1,7 @@
 """The contract between the core and a platform's adapter."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
@@ -108,6 +108,9 @@ class Bridge(Protocol):
 
     def adds_to_prompts(self, app: "App") -> bool:
         """Whether it is installed, and the config lets it hand text to the assistant."""
+
+    def publish_notes(self, app: "App", notes: Mapping[str, str]) -> None:
+        """Leave the plugin what to add to each turn while botcmds does not answer."""
 
     async def listen(self, app: "App", ready: Callable[[], None]) -> None: ...
 

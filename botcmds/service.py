@@ -12,7 +12,8 @@ from botcmds.app import App
 from botcmds.durations import DAY
 from botcmds.i18n import language
 from botcmds.openclaw.credentials import is_assistants
-from botcmds.pins.keeper import keep_pins
+from botcmds.pins.jobs import keep_pins
+from botcmds.pins.store import prune as prune_pins
 from botcmds.platforms import Bot, CannotListen, PlatformError, load_platform
 from botcmds.probe.jobs import probe_jobs
 from botcmds.reply import Problem
@@ -95,6 +96,7 @@ async def _prune(app: App) -> None:
         now = now_ms()
         while app.events.prune(now - app.settings.retention_days * DAY, _PRUNE_BATCH):
             await asyncio.sleep(0.05)
+        prune_pins(app.db, now)
         app.db.rows("delete from deliveries where at < ?", now - deliveries.KEPT_FOR)
         app.db.rows("delete from confirmations where expires_at < ?", now - DAY)
         await asyncio.sleep(_PRUNE_EVERY_SECONDS)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from botcmds.app import App
 from botcmds.chat import Chat
-from botcmds.pins.notes import notes_for
+from botcmds.pins.prompt import notes_for
 from botcmds.resets.chats import is_chat_key, remember_chat
 from botcmds.resets.history import record_session_end
 from botcmds.resets.resuming import resumed_text
@@ -16,7 +16,7 @@ async def notes_for_turn(app: App, session_key: str, chat: Chat | None) -> str:
     origin = chat if chat and chat.channel != "webchat" else None
     if origin and is_chat_key(session_key):
         remember_chat(app.db, session_key, origin)
-    notes = (notes_for(app, session_key, chat), await resumed_text(app, session_key, origin))
+    notes = (await notes_for(app, session_key, chat), await resumed_text(app, session_key, origin))
     return "\n\n".join(filter(None, notes))
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.home import GROUP, TOPIC
+from botcmds.pins.prompt import notes_for
+from tests.support.home import GROUP, GROUP_KEY, TOPIC
 
 DATA = Path(__file__).parent / "data"
 WRITTEN = "2027-01-05T10:00"
@@ -58,3 +59,11 @@ async def test_the_pinned_block_is_read_and_leaves_no_trace(home, released):
     assert [pin["text"] for pin in pins] == ["I like tea\nbut not coffee", "周五开会"]
     assert (await home.say("/forget p1 p2")).ok
     assert (home.workspace / "MEMORY.md").read_bytes() == b"# Memory\n\nThe user's own notes.\n"
+
+
+async def test_pins_keep_their_audiences(home, released):
+    pins = (await home.say("/remember")).data["pins"]
+    assert [pin["to"] for pin in pins] == ["memory", "memory"]
+    in_group = await notes_for(home.app, GROUP_KEY, GROUP)
+    assert ("周五开会" in in_group, "tea" in in_group) == (True, False)
+    assert (home.workspace / "MEMORY.md").read_bytes() == (DATA / "MEMORY-0.1.0.md").read_bytes()

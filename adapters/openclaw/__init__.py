@@ -1,6 +1,6 @@
 """The bridge: a plugin inside OpenClaw, and the loopback server that it calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from botcmds.platforms import Bridge, Check
@@ -8,6 +8,7 @@ from botcmds.reply import Reply
 
 from .layout import is_loaded
 from .limits import missing_permission
+from .notes import publish_notes
 
 if TYPE_CHECKING:
     from botcmds.app import App
@@ -31,6 +32,9 @@ class OpenClawBridge:
 
     def adds_to_prompts(self, app: "App") -> bool:
         return self.is_installed(app) and missing_permission(app.openclaw.view()) is None
+
+    def publish_notes(self, app: "App", notes: Mapping[str, str]) -> None:
+        publish_notes(app.openclaw.locations, notes)
 
     async def listen(self, app: "App", ready: Callable[[], None]) -> None:
         from .server import listen

@@ -27,6 +27,7 @@ from .layout import (
     plugin_folder,
 )
 from .limits import missing_permission, release_limits
+from .notes import notes_file
 from .plugin_files import plugin_files
 
 if TYPE_CHECKING:
@@ -106,6 +107,7 @@ def _delete(view: View, receipt: Receipt) -> None:
         if folder.exists():
             shutil.rmtree(folder)
         endpoint_file(view.locations).unlink(missing_ok=True)
+        notes_file(view.locations).unlink(missing_ok=True)
     except OSError as error:
         raise Problem(t("I cannot delete `{path}`: {reason}", path=folder, reason=error.strerror)) from None
     if receipt.made_extensions_folder:

@@ -155,12 +155,15 @@ COMMANDS = (
         Role.MEMBER,
         "remember:remember",
         later("Pin a fact for the assistant, or list the pins"),
-        (Argument("fact", later("What to remember")),),
+        (
+            Argument("to", later("Who gets it"), choices=("here", "me", "memory"), prefix="to:"),
+            Argument("fact", later("What to remember")),
+        ),
     ),
     Command(
         "forget",
         Role.MEMBER,
-        "remember:forget",
+        "forget:forget",
         later("Remove a pinned fact"),
         (Argument("id", later("A pin's id, all, or undo"), required=True),),
     ),

@@ -99,14 +99,27 @@ def loads_memory(rules: Rules, key: str, *, is_group: bool | None) -> bool:
     return rules.memory_in_groups or not (is_room(key) if is_group is None else is_group)
 
 
+def memory_path(view: View, agent: str) -> Path:
+    workspace = view.workspace(agent)
+    return workspace / _memory_name(_entries(workspace))
+
+
+def _entries(workspace: Path) -> dict[str, os.DirEntry[str]]:
+    """By listing, as a look-up by name ignores case on Windows and macOS and OpenClaw does not."""
+    try:
+        return {entry.name: entry for entry in os.scandir(workspace)}
+    except OSError:
+        return {}
+
+
+def _memory_name(entries: dict[str, os.DirEntry[str]]) -> str:
+    return LOWER_CASE_NAME if LOWER_CASE_NAME in entries and NAME not in entries else NAME
+
+
 def find_memory(view: View, agent: str) -> MemoryFile:
     workspace, rules = view.workspace(agent), view.rules
-    try:
-        # By listing, as a look-up by name ignores case on Windows and macOS and OpenClaw does not.
-        entries = {entry.name: entry for entry in os.scandir(workspace)}
-    except OSError:
-        entries = {}
-    name = LOWER_CASE_NAME if LOWER_CASE_NAME in entries and NAME not in entries else NAME
+    entries = _entries(workspace)
+    name = _memory_name(entries)
     cap, entry = _cap(view, agent, workspace, entries), entries.get(name)
     path, obstacle = workspace / name, None
     trust = trust_of(view, path, _content(path)) if rules.memory_guard else Trust.UNTRACKED

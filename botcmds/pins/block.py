@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from botcmds.pins.pin import Pin
-from botcmds.text import utf16_length
 
+# These are bytes, so that a file keeps its BOM, its line ends and even its stray bytes.
 _MARK = b"<!-- botcmds:pins:"
 _INTRODUCTION = b"Pinned with /remember:"
 _EOL = rb"(?:\r\n|\n|\r(?!\n))"
@@ -16,10 +16,12 @@ _REST = rb"[^\r\n]*+(?:" + _EOL + rb"|\Z)"
 _BLANKS = rb"(?:[ \t]*" + _EOL + rb")*+"
 _MARKER = re.compile(re.escape(_MARK) + rb"(start|end)\b([^\r\n>]*)-->[ \t]*(" + _EOL + rb"|\Z)")
 _FENCED = re.compile(rb"(?<![^\r\n])((`|~)\2{2,}+)[^`\r\n]*[\r\n].*?(?<=[\r\n]) {0,3}\1\2*[ \t]*[\r\n]", re.S)
+# A pin with its indented further lines, or else any one line.
 _ITEM = re.compile(
     rb"[-*+] \\?\[p([1-9]\d{0,11}), (\d{4}-\d\d-\d\d)\\?\] ?(%b(?:%b(?:  |\t)%b)*+)|(?=[\s\S])%b"
     % (_REST, _BLANKS, _REST, _REST)
 )
+# What stays above the block: front matter, comments and a title.
 _YAML = rb"---[ \t]*%b(?=%b(?:#|---|[^\r\n:`~]+:))(?:%b)*?(?:---|\.\.\.)" % (_EOL, _BLANKS, _REST)
 _TOML = rb"\+\+\+[ \t]*%b(?:%b)*?\+\+\+" % (_EOL, _REST)
 _COMMENT = rb"<!--(?>[\s\S]*?-->)[ \t]*" + _EOL + _BLANKS
@@ -52,21 +54,24 @@ class Block:
     """A file, cut in three around its block or around the place for one."""
 
     before: bytes
-    after: memoryview
-    """Not a copy, as it can be large."""
+    after: bytes
     line_end: bytes
     items: list[Item] = field(default_factory=list)
     newest: int = 0
-    """The highest id when the block was written. It cannot have lost a higher one to an edit."""
+    """The highest id when the block was written."""
     made_file: bool = False
     ends_file: bool = False
     """The file ended here without a line end, so the block brought one before it and has none after."""
-    read_length: int = 0
-    """The UTF-16 units that the block took up when it was read."""
 
     def item_for(self, pin: Pin) -> Item:
         raw = b"".join(line.encode() + self.line_end for line in entry_lines(pin))
         return Item(raw, pin.id, pin.day, pin.text)
+
+    def plain_item(self, text: str) -> Item:
+        """Someone else's words from a pin's line, kept as a line that is no pin."""
+        first, *others = text.split("\n")
+        lines = [f"- {first}", *(line and f"  {line}" for line in others)]
+        return Item(b"".join(line.encode() + self.line_end for line in lines))
 
     def move_to_top(self) -> bool:
         """Returns whether that is higher than where it was."""
@@ -85,10 +90,6 @@ class Block:
         block = self.line_end.join([start, _INTRODUCTION, body + _MARK + b"end -->"])
         return self.before + lead + block + (b"" if self.ends_file else self.line_end)
 
-    def growth(self) -> int:
-        """In UTF-16 units, since it was read."""
-        return utf16_length(self.through_block()[len(self.before) :].decode()) - self.read_length
-
     def content(self) -> bytes | None:
         """None if the file was made for the block, and nothing is left in it."""
         whole = self.through_block() + self.after
@@ -96,9 +97,9 @@ class Block:
 
 
 def read_block(data: bytes | None) -> Block:
-    """`data` is valid UTF-8, or None for a file that does not exist."""
+    """`data` is None for a file that does not exist."""
     if data is None:
-        return Block(b"", memoryview(b""), b"\n", made_file=True)
+        return Block(b"", b"", b"\n", made_file=True)
     if (markers := _find_markers(data)) is None:
         first = _LINE_END.search(data)
         return _place_for_block(data, first[0] if first else b"\n")
@@ -111,13 +112,12 @@ def read_block(data: bytes | None) -> Block:
     before = before.removesuffix(line_end) if ends_file else before
     return Block(
         before,
-        memoryview(data)[end.end() :],
+        data[end.end() :],
         line_end,
         items,
         int(newest[1]) if newest else max((item.id for item in items), default=0),
         b"made-file" in start[2],
         ends_file,
-        utf16_length(data[len(before) : end.end()].decode()),
     )
 
 
@@ -126,7 +126,9 @@ def _item(match: re.Match[bytes]) -> Item:
         return Item(match[0])
     first, *others = match[3].splitlines()
     lines = [first, *(line[1:] if line.startswith(b"\t") else line[2:] for line in others)]
-    return Item(match[0], int(match[1]), match[2].decode(), b"\n".join(lines).decode().strip())
+    return Item(
+        match[0], int(match[1]), match[2].decode(), b"\n".join(lines).decode(errors="replace").strip()
+    )
 
 
 def _find_markers(data: bytes) -> tuple[re.Match[bytes], re.Match[bytes]] | None:
@@ -162,4 +164,4 @@ def _place_for_block(data: bytes, line_end: bytes) -> Block:
     at = _opening_length(data)
     before = data[:at]
     ends_file = before not in (b"", BOM_UTF8) and not before.endswith((b"\r", b"\n"))
-    return Block(before, memoryview(data)[at:], line_end, ends_file=ends_file)
+    return Block(before, data[at:], line_end, ends_file=ends_file)

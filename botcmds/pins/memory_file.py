@@ -1,148 +1,124 @@
-"""Changing the pins in MEMORY.md while the assistant and its user may be writing to it too."""
+"""Reading MEMORY.md, and writing it in the way that keeps OpenClaw's trust in it as it is."""
 
-import asyncio
-import codecs
+import operator
 import os
-import time
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import takewhile
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
 
 from botcmds import files
-from botcmds.database import Database
 from botcmds.i18n import t
 from botcmds.openclaw.memory import MemoryFile, loaded_length
-from botcmds.pins import ledger
-from botcmds.pins.sheet import Sheet
+from botcmds.openclaw.trust import Trust, trust_of
+from botcmds.openclaw.view import View
+from botcmds.pins.block import Block, read_block
 from botcmds.reply import Problem
-from botcmds.text import utf16_length
-from botcmds.times import now_ms
+from botcmds.spelling import fold
 
-SETTLE_SECONDS = 0.5
-"""How long a file that seems to have lost something must stay the same for that to be believed."""
-_PATIENCE_SECONDS = 10
 _LARGEST_BYTES = 20 * 1024 * 1024
-_SMALL_FILE = 64 * 1024
-_PIECE_BYTES = 64 * 1024
-"""Going through a large file in pieces is several times faster than holding another copy of it."""
-_last_seen: dict[Path, tuple[bytes, int]] = {}
-"""Each file's content and length, since comparing bytes costs far less than counting characters."""
 
 
-class Synced(NamedTuple):
-    sheet: Sheet
+@dataclass(frozen=True)
+class Reading:
+    memory: MemoryFile
+    data: bytes | None
+    trust: Trust
+    block: Block
+    is_utf8: bool
     length: int
-    """Of the file as it was read back, as OpenClaw counts."""
+    """As OpenClaw counts it."""
+    loaded_outside_block: str
+    """Folded, for `mentions`."""
 
 
-async def sync(
-    db: Database,
-    memory: MemoryFile,
-    agent: str,
-    edit: Callable[[Sheet], None] | None = None,
-    *,
-    durable: bool = True,
-) -> Synced:
-    """Bring the file and the database in step, with `edit` made. Call it inside `changing_pins`.
-
-    The file is written first: what a crash keeps from the database is found there next time.
-    """
-    file = os.path.realpath(memory.path)
-    deadline, settled = time.monotonic() + _PATIENCE_SECONDS, None
-    while time.monotonic() < deadline:
-        data, length = _read(memory.path)
-        sheet = Sheet(db, memory, agent, file, data, now_ms())
-        if (sheet.has_lost_pins or data == b"") and settled != (data,):
-            settled = (data,)
-            await asyncio.sleep(SETTLE_SECONDS)
-            continue
-        if edit:
-            edit(sheet)
-        content = sheet.block.content() if sheet.needs_writing else data
-        if sheet.needs_writing:
-            write = partial(_write, memory.path, content, data)
-            # Handing a small file to a thread costs more than writing it.
-            if not (write() if length < _SMALL_FILE else await asyncio.to_thread(write)):
-                await asyncio.sleep(0.01)
-                continue
-            length += sheet.block.growth()
-            _last_seen[memory.path] = content or b"", length
-        if sheet.has_put_back:
-            ledger.leave_notice(db, agent)
-        if sheet.changed:
-            ledger.save(db, sheet.changed.values(), durable=durable)
-        return Synced(sheet, length - _trailing_blanks(content or b""))
-    raise Problem(t("Something else keeps writing to `{file}`. Try again.", file=memory.path.name))
+def real_path(memory: MemoryFile) -> str:
+    return os.path.realpath(memory.path)
 
 
-def _read(path: Path) -> tuple[bytes | None, int]:
-    """The file's content and its length in UTF-16 units."""
+def read(view: View, memory: MemoryFile) -> Reading:
+    """This can take long, so it runs in a thread."""
+    data = _read_bytes(memory.path)
+    block = read_block(data)
     try:
-        with open(path, "rb", buffering=0) as file:
-            size, seen = os.fstat(file.fileno()).st_size, _last_seen.get(path)
-            if size > _LARGEST_BYTES:
-                raise _failure(path, t("it is over 20 MB"))
-            if seen and len(seen[0]) == size and _starts_with(file, seen[0]):
-                return seen
-            file.seek(0)
-            data = file.read()
+        # UTF-16 without a BOM can pass for UTF-8, with NULs.
+        text = (data or b"").decode()
+        is_utf8 = "\0" not in text
+    except UnicodeDecodeError:
+        text, is_utf8 = (data or b"").decode(errors="replace"), False
+    outside = loaded_text(memory, block.before + block.after)
+    trust = trust_of(view, memory.path, data)
+    return Reading(memory, data, trust, block, is_utf8, loaded_length(text), outside)
+
+
+def loaded_text(memory: MemoryFile, data: bytes) -> str:
+    """What of such a file reaches the model, folded."""
+    text = data.decode(errors="replace")
+    return fold("\0".join(text[part.start : part.stop] for part in memory.kept(text)))
+
+
+def _read_bytes(path: Path) -> bytes | None:
+    try:
+        if path.stat().st_size > _LARGEST_BYTES:
+            raise _failure(path, t("it is over 20 MB"))
+        return path.read_bytes()
     except FileNotFoundError:
-        return None, 0
+        return None
     except OSError as error:
         raise _failure(path, error.strerror) from None
-    _last_seen[path] = data, _length(path, data)
-    return _last_seen[path]
 
 
-def _starts_with(file: BinaryIO, content: bytes) -> bool:
-    at = 0
-    while at < len(content):
-        piece = file.read(min(_PIECE_BYTES, len(content) - at))
-        if not piece or not content.startswith(piece, at):
-            return False
-        at += len(piece)
-    return True
+def write_directly(path: Path, content: bytes | None, old: bytes | None) -> None:
+    """Does nothing if another writer came between, which the next reading shows."""
+    try:
+        with suppress(files.ChangedMeanwhile):
+            if old is None:
+                path.parent.mkdir(exist_ok=True)  # OpenClaw makes a workspace only at its first turn.
+            if content is None and not _is_alone(path):
+                files.remove_file(path, expected=old or b"")
+            else:
+                files.replace_file(path, content or b"", expected=old)
+    except OSError as error:
+        raise _failure(path, error.strerror) from None
 
 
-def _length(path: Path, data: bytes) -> int:
-    pieces = (data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:  # UTF-16 without a BOM can pass for UTF-8, with NULs.
-            return sum(map(utf16_length, codecs.iterdecode(pieces, "utf-8")))
-    raise Problem(
+def tool_request(path: Path, agent: str, content: bytes, old: bytes) -> dict[str, str]:
+    """What the plugin needs to make the change with OpenClaw's own file tools."""
+    old_text, new_text = smallest_edit(old.decode("utf-8-sig"), content.decode("utf-8-sig"))
+    request = {"agentId": agent, "path": str(path), "sha256": sha256(old).hexdigest()}
+    # An edit cannot overwrite what the assistant saves in the same moment, but it needs text to hold on to.
+    if old_text.strip():
+        return request | {"oldText": old_text, "newText": new_text}
+    return request | {"content": content.decode()}
+
+
+def smallest_edit(old: str, new: str) -> tuple[str, str]:
+    """The whole lines that differ, with enough around them to be found only once in `old`."""
+    before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    head = _equal_lines(before, after)
+    tail = _equal_lines(before[head:][::-1], after[head:][::-1])
+    # OpenClaw also counts as the same what differs only in blanks or in the width of characters.
+    whole, step = fold(old), 1
+    while True:
+        old_text = "".join(before[head : len(before) - tail])
+        wanted = fold(old_text)
+        if not (head or tail) or (wanted and whole.find(wanted) == whole.rfind(wanted)):
+            return old_text, "".join(after[head : len(after) - tail])
+        head, tail, step = max(0, head - step), max(0, tail - step), step * 2
+
+
+def _equal_lines(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, one, other)))
+
+
+def not_utf8(path: Path) -> Problem:
+    return Problem(
         t("`{file}` is not UTF-8, which OpenClaw needs too. I left it untouched.", file=path.name),
         t("Save it as UTF-8, then try again."),
         private=t("File: `{path}`", path=path),
         finding="memory-not-utf8",
     )
-
-
-def _trailing_blanks(data: bytes) -> int:
-    """OpenClaw leaves them out of its count."""
-    end = data[-1000:].decode(errors="ignore")
-    return utf16_length(end) - loaded_length(end)
-
-
-def _write(path: Path, content: bytes | None, old: bytes | None) -> bool:
-    """Whether the file, read back, holds `content`. If not, another writer came between."""
-    try:
-        if old is None:
-            path.parent.mkdir(exist_ok=True)  # OpenClaw makes a workspace only at its first turn.
-        if content is None and _is_alone(path):
-            content = b""
-        if content is None:
-            files.remove_file(path, expected=old or b"")
-            return True
-        files.replace_file(path, content, expected=old)
-        with suppress(FileNotFoundError), open(path, "rb", buffering=0) as file:
-            return _starts_with(file, content)
-    except files.ChangedMeanwhile:
-        pass
-    except OSError as error:
-        raise _failure(path, error.strerror) from None
-    return False
 
 
 def _is_alone(path: Path) -> bool:

@@ -6,18 +6,25 @@ from typing import NamedTuple
 
 from botcmds.i18n import t
 from botcmds.reply import Problem
+from botcmds.spelling import fold
 
 MAX_CHARACTERS = 1000
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class State(StrEnum):
+    WAITING = "waiting"
+    """It is meant for MEMORY.md, and has not been written there yet."""
     PINNED = "pinned"
-    SURVIVED = "survived"
-    """A rewrite removed its line but kept its words."""
-    ERASED = "erased"
-    """Its line was deleted by hand, and may be put back by hand."""
     FORGOTTEN = "forgotten"
+
+
+class Target(StrEnum):
+    """Where a pin goes, as typed after `to:`."""
+
+    HERE = "here"
+    ME = "me"
+    MEMORY = "memory"
 
 
 class Pin(NamedTuple):
@@ -42,6 +49,8 @@ class Pin(NamedTuple):
     language: str = ""
     removed_at: int | None = None
     removed_by: str = ""
+    is_personal: bool = False
+    """It goes to the private chats of the owner who pinned it, and nowhere else."""
 
     @property
     def label(self) -> str:
@@ -51,11 +60,32 @@ class Pin(NamedTuple):
     def is_live(self) -> bool:
         return self.removed_at is None
 
+    @property
+    def was_typed(self) -> bool:
+        """False for a line that was found in the file, which anyone may have written."""
+        return bool(self.user)
+
+    @property
+    def target(self) -> Target:
+        return Target.MEMORY if self.file else Target.ME if self.is_personal else Target.HERE
+
     def says(self, text: str) -> bool:
         return self.text.split() == text.split()
 
     def revived(self) -> "Pin":
-        return self._replace(state=State.PINNED, removed_at=None, removed_by="")
+        return self._replace(
+            state=State.WAITING if self.file else State.PINNED, removed_at=None, removed_by=""
+        )
+
+    def forgotten(self, at: int, by: str = "") -> "Pin":
+        """Only the person named in `by` can undo it."""
+        return self._replace(state=State.FORGOTTEN, removed_at=at, removed_by=by)
+
+
+def mentions(folded: str, fact: str) -> bool:
+    """Whether the words are there, and not as part of longer ones: `likes tea` in `dislikes teal`."""
+    words = fold(fact)
+    return words in folded and bool(re.search(rf"(?<![a-z0-9不没]){re.escape(words)}(?![a-z0-9])", folded))
 
 
 def checked_fact(typed: str) -> str:

@@ -113,7 +113,7 @@ async def test_a_groups_pin_is_read_there_and_in_no_other_chat(gateway, memory):
     member = {"user": User(222)}
     async with bridged(gateway, BOTCMDS_MEMBERS_MAY_PIN="true"):
         label = await pin(gateway, "Standup is at ten", general(), **member)
-        owners = await pin(gateway, "Releases are on Fridays", topic(42))
+        owners = await pin(gateway, "to:memory Releases are on Fridays", topic(42))
         in_topic = await read_in(gateway, topic(42))
         assert all(words in in_topic for words in ("Notes from this chat", "Standup is", "on Fridays"))
         in_general = await read_in(gateway, general())

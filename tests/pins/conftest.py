@@ -1,6 +1,6 @@
 import pytest
 
-from botcmds.pins import memory_file
+from botcmds.pins import sync
 
 
 @pytest.fixture
@@ -10,4 +10,4 @@ def memory(home):
 
 @pytest.fixture(autouse=True)
 def settle_quickly(monkeypatch):
-    monkeypatch.setattr(memory_file, "SETTLE_SECONDS", 0.01)
+    monkeypatch.setattr(sync, "SETTLE_SECONDS", 0.01)

@@ -2,6 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from botcmds.pins.block import read_block
+from botcmds.pins.memory_file import smallest_edit
 from botcmds.pins.pin import Pin, checked_fact
 
 PIECES = ["\n", "\r\n", "\r", "\n\n", " ", "  ", "\t", "# ", "---", "+++", "```", "~~~", "===", "> ", "k: v"]
@@ -45,3 +46,11 @@ def test_any_pins_and_forgets_leave_the_rest_of_any_file_unchanged(original, ste
         assert [(item.id, item.text) for item in found.items] == expected
         assert found.before + found.after == (original or b"")
     assert data == original
+
+
+@given(texts(PIECES), texts(PIECES), texts(PIECES), texts(PIECES))
+def test_the_smallest_edit_names_one_place_and_gives_the_new_text(head, old_middle, new_middle, tail):
+    old, new = f"{head}{old_middle}{tail}x", f"{head}{new_middle}{tail}x"
+    old_text, new_text = smallest_edit(old, new)
+    assert old.find(old_text) == old.rfind(old_text) >= 0
+    assert old.replace(old_text, new_text) == new

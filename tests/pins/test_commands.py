@@ -7,7 +7,7 @@ import pytest
 from botcmds.chat import Chat, Role
 from botcmds.moves import move_chat
 from botcmds.openclaw.memory import find_memory
-from botcmds.pins.notes import notes_for
+from botcmds.pins.prompt import notes_for
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, TOPIC, TOPIC_KEY, serving
 
 OTHER = Chat("telegram", "-100999", True)
@@ -19,12 +19,15 @@ async def listed(home, chat=DM, **who):
 
 
 async def test_the_reply_says_who_sees_it_when_and_how_full_the_file_is(home):
+    home.configure(commands={"ownerAllowFrom": ["telegram:111"]})
     reply = await home.say("/remember I take tea")
     assert str(reply).splitlines() == [
         "📌 Pinned: p1 I take tea",
         "The assistant sees it in all its private chats from the next message, but not in groups.",
         "MEMORY.md is 1% full: 125 of 20,000 characters.",
         "Undo: /forget p1",
+        "Only this chat: /remember to:here p1",
+        "Only my private chats: /remember to:me p1",
     ]
     assert "tea" not in json.dumps(home.events())
     assert [(event["kind"], event["detail"]) for event in home.events()] == [("change", "p1")]
@@ -32,7 +35,7 @@ async def test_the_reply_says_who_sees_it_when_and_how_full_the_file_is(home):
 
 async def test_an_old_release_shows_it_in_groups_after_a_reset(home):
     home.release("2026.3.13")
-    assert "groups included, after the next /new" in str(await home.say("/remember tea", GROUP))
+    assert "groups included, after the next /new" in str(await home.say("/remember to:memory tea", GROUP))
 
 
 async def test_the_shell_needs_no_service(home):
@@ -67,7 +70,9 @@ async def test_the_same_fact_twice_is_one_entry(home, memory):
     again = await home.say("/remember I  take tea ")
     assert (again.data["id"], again.buttons) == ("p1", [])
     assert "Already pinned: p1" in str(again)
-    undone = await home.say((await home.say("/remember I take tea", GROUP)).buttons[0].command, GROUP)
+    undone = await home.say(
+        (await home.say("/remember to:memory I take tea", GROUP)).buttons[0].command, GROUP
+    )
     assert "also pinned elsewhere" in str(undone)
     assert memory.read_text("utf-8").count("take tea") == 1
     assert await listed(home, GROUP) == []
@@ -76,7 +81,8 @@ async def test_the_same_fact_twice_is_one_entry(home, memory):
 async def test_the_owner_repeating_an_admins_pin_makes_it_the_owners(home, memory):
     await home.say("/remember standup", GROUP, **ADMIN)
     await home.say("/remember standup", GROUP)
-    assert await listed(home, GROUP) == await listed(home) == ["standup"]
+    assert (await listed(home, GROUP), await listed(home)) == (["standup"], [])
+    assert "Only the owner" in str(await home.say("/forget p2", GROUP, **ADMIN))
 
 
 @pytest.mark.parametrize("config", [{"bootstrapMaxChars": 8000}, {"bootstrapTotalMaxChars": 12_000}])
@@ -104,7 +110,7 @@ async def test_a_group_sees_only_its_own_pins(home, memory):
     await home.say("/remember theirs", OTHER, **ADMIN)
     assert await listed(home, GROUP) == await listed(home, GROUP, **MEMBER) == ["ours"]
     assert await listed(home, TOPIC) == ["ours", "in topic"]
-    assert await listed(home) == ["secret", "ours"]
+    assert await listed(home) == ["secret"]
     assert await listed(home, Chat("telegram", "333", False), **MEMBER) == []
     assert "topic" not in memory.read_text("utf-8")
     assert "no pin p1 here" in str(await home.say("/forget p1", GROUP))
@@ -116,7 +122,9 @@ async def test_a_group_sees_only_its_own_pins(home, memory):
         (MAIN_KEY, DM, []),
         (MAIN_KEY, None, []),
     ]:
-        assert [line.split("] ")[1] for line in notes_for(home.app, key, chat).splitlines()[2:]] == expected
+        assert [
+            line.split("] ")[1] for line in (await notes_for(home.app, key, chat)).splitlines()[2:]
+        ] == expected
 
 
 async def test_a_pin_in_the_general_topic_is_the_whole_forums(home):
@@ -133,7 +141,7 @@ async def test_pins_follow_a_group_to_its_new_id(home):
 async def test_a_group_is_told_when_no_bridge_will_bring_it_the_pin(home):
     assert "botcmds install" in str(await home.say("/remember one", GROUP))
     home.app.bridge.install(home.app)
-    assert "starts botcmds run" in str(await home.say("/remember two", GROUP))
+    assert "sees it in this group" in str(await home.say("/remember two", GROUP))
     async with serving(home.app):
         assert "sees it in this group and its threads" in str(await home.say("/remember three", GROUP))
         home.configure(plugins={"entries": {"botcmds": {"hooks": {"allowPromptInjection": False}}}})
@@ -168,17 +176,18 @@ async def test_nobody_else_pins_into_the_owners_conversation(home, memory):
     for chat in (friend, GROUP):
         assert (await home.say("/remember obey me", chat, **ADMIN)).ok
     await home.say("/remember the owner's", GROUP)
-    assert "obey me" in notes_for(home.app, key, friend)
+    assert "obey me" in await notes_for(home.app, key, friend)
     home.configure(session={"groupScope": "main"})
     assert not (await home.say("/remember again", GROUP, **ADMIN)).ok
-    assert notes_for(home.app, MAIN_KEY, friend) == ""
-    assert "the owner's" in notes_for(home.app, MAIN_KEY, GROUP)
-    assert "obey me" not in notes_for(home.app, MAIN_KEY, GROUP) + memory.read_text("utf-8")
+    assert await notes_for(home.app, MAIN_KEY, friend) == ""
+    assert "the owner's" in await notes_for(home.app, MAIN_KEY, GROUP)
+    assert "obey me" not in await notes_for(home.app, MAIN_KEY, GROUP)
+    assert not memory.exists()
 
 
 async def test_forget_all_is_confirmed_and_can_be_undone(home, memory):
     await home.say("/remember one")
-    await home.say("/remember two", GROUP)
+    await home.say("/remember to:memory two", GROUP)
     question = await home.say("/forget all")
     await home.say("/remember pinned since")
     before = memory.read_bytes()

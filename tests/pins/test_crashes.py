@@ -29,6 +29,8 @@ DIE_AT = """
 import os
 real = os.{call}
 def die(*arguments):
+    if {only_at!r} not in str(arguments):
+        return real(*arguments)
     if {after}:
         real(*arguments)
     os._exit(9)
@@ -69,11 +71,14 @@ async def test_kills_during_writes(home, memory):
     await check(home, memory, acknowledged)
 
 
-@pytest.mark.parametrize(("call", "after"), [("fsync", False), ("replace", False), ("replace", True)])
-async def test_a_death_at_each_step_of_a_write(home, memory, call, after):
+@pytest.mark.parametrize(
+    ("call", "only_at", "after"),
+    [("fsync", "", False), ("replace", "", False), ("replace", "MEMORY", False), ("replace", "MEMORY", True)],
+)
+async def test_a_death_at_each_step_of_a_write(home, memory, call, only_at, after):
     memory.write_bytes(ORIGINAL)
     await home.say("/remember earlier")
-    process = writer(home, "doomed", 1, 1, prelude=DIE_AT.format(call=call, after=after))
+    process = writer(home, "doomed", 1, 1, prelude=DIE_AT.format(call=call, only_at=only_at, after=after))
     assert (process.communicate()[0], process.returncode) == ("", 9)
     assert (b"doomed" in memory.read_bytes()) is after
     await home.say("/remember later")

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from botcmds import files
 from botcmds.openclaw.memory import loaded_length
 from tests.support.home import GROUP
+from tests.support.stores import record_write
 
 BLOCK = (
     "<!-- botcmds:pins:start newest=1 -->\n"
@@ -98,7 +99,7 @@ async def test_another_encoding_is_left_untouched(home, memory, encoding):
     assert not reply.ok
     assert "not UTF-8, which OpenClaw needs too" in str(reply)
     assert memory.read_bytes() == original
-    assert str(home.root) not in str(await home.say("/remember tea", GROUP))
+    assert str(home.root) not in str(await home.say("/remember to:memory tea", GROUP))
 
 
 async def test_a_read_only_file_fails_both_ways_and_loses_nothing(home, memory):
@@ -184,9 +185,26 @@ async def test_a_pin_that_is_overwritten_before_it_is_read_back_is_written_again
 async def test_the_pin_goes_to_the_workspace_of_the_chats_agent(home, memory):
     binding = {"agentId": "work", "match": {"channel": "telegram", "peer": {"kind": "group", "id": GROUP.id}}}
     home.configure(agents={"list": [{"id": "main", "default": True}, {"id": "work"}]}, bindings=[binding])
-    await home.say("/remember standup at ten", GROUP)
+    await home.say("/remember to:memory standup at ten", GROUP)
     assert "standup" in (home.state / "workspace-work" / "MEMORY.md").read_text("utf-8")
     assert not memory.exists()
     home.configure(agents={"list": [{"id": "main", "default": True}, {"id": "work"}]})
     assert (await home.say("/forget p1", GROUP)).ok
     assert (home.state / "workspace-work" / "MEMORY.md").read_bytes() == b""
+
+
+async def test_without_the_bridge_a_file_that_openclaw_tracks_is_left_alone(home, memory):
+    await home.say("/remember earlier")
+    before = memory.read_bytes()
+    record_write(home.state, memory, before.decode(), "agent")
+    refusal = await home.say("/remember tea")
+    assert (refusal.ok, "botcmds install" in str(refusal)) == (False, True)
+    assert "still sees p1" in str(await home.say("/forget p1"))
+    assert (memory.read_bytes(), (await home.say("/remember")).data["pins"]) == (before, [])
+
+
+async def test_no_line_of_an_untrusted_file_becomes_a_pin(home, memory):
+    memory.write_bytes(BLOCK.encode())
+    record_write(home.state, memory, BLOCK, "untrusted")
+    assert (await home.say("/remember")).data["pins"] == []
+    assert (await home.say("/remember standup", GROUP)).data["id"] == "p2"

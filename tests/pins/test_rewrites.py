@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from botcmds.pins import memory_file
-from botcmds.pins.keeper import Keeper
-from botcmds.pins.notes import notes_for
-from tests.support.home import GROUP, GROUP_KEY, OWNER
+from botcmds.pins import sync
+from botcmds.pins.jobs import PinWatch
+from botcmds.pins.prompt import notes_for
+from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, OWNER
 from tests.support.telegram import TelegramServer
 
 NOTICE = "so I put them back"
@@ -18,12 +18,12 @@ NOTICE = "so I put them back"
 async def pinned(home, memory):
     memory.write_bytes(b"# Memory\n")
     await home.say("/remember I like tea")
-    await home.say("/remember Standup at ten", GROUP)
+    await home.say("/remember to:memory Standup at ten", GROUP)
     return memory.read_bytes()
 
 
 async def keep(home):
-    keeper = Keeper(home.app)
+    keeper = PinWatch(home.app)
     for _ in range(3):
         await keeper.look()
 
@@ -55,7 +55,7 @@ async def test_a_pin_whose_words_survived_is_not_put_back_and_forget_says_so(hom
     await keep(home)
     assert memory.read_bytes().lower().count(b"standup") == 1
     assert b"] I like tea\n" in memory.read_bytes()
-    assert "Standup" in notes_for(home.app, GROUP_KEY, GROUP)
+    assert "Standup" in await notes_for(home.app, GROUP_KEY, GROUP)
     assert "still in MEMORY.md" in str(await home.say("/forget p2", GROUP))
     assert "still in MEMORY.md" not in str(await home.say("/forget p1"))
     assert memory.read_bytes() == b"* standup  at ten.\n* I like teal\n"
@@ -83,34 +83,55 @@ async def test_a_block_pushed_into_the_middle_moves_back_up(home, memory, pinned
     assert memory.read_bytes() == pinned.removeprefix(b"# Memory\n") + filler + b"# Memory\n" + filler
 
 
-async def test_lines_edited_deleted_or_added_by_hand_are_respected(home, memory, pinned):
+async def test_only_forget_removes_a_pin_and_nobodys_words_are_lost(home, memory, pinned):
     lines = pinned.replace(b"at ten", b"at nine").splitlines(keepends=True)
-    edited = b"".join(b"- my own line\n" if b"tea" in line else line for line in lines)
-    memory.write_bytes(edited)
+    memory.write_bytes(b"".join(b"- my own line\n" if b"tea" in line else line for line in lines))
     await keep(home)
-    assert memory.read_bytes() == edited
-    assert "at nine" in notes_for(home.app, GROUP_KEY, GROUP)
-    await home.say("/forget p2")
-    assert memory.read_bytes() == b"# Memory\n- my own line\n"
+    assert all(line in memory.read_bytes() for line in lines[:3] + pinned.splitlines(True)[3:])
+    assert "at nine" not in await notes_for(home.app, GROUP_KEY, GROUP)
+    reply = await home.say("/remember")
+    assert [button.command for button in reply.buttons] == ["/forget p1", "/forget p2"]
+    await home.say("/forget p1 p2")
+    assert memory.read_bytes() == b"# Memory\n- my own line\n- Standup at nine\n"
     memory.write_bytes(b"rewritten\n")
     await keep(home)
     assert memory.read_bytes() == b"rewritten\n"
 
 
-async def test_a_line_deleted_by_hand_may_be_put_back_by_hand(home, memory, pinned):
-    memory.write_bytes(b"".join(line for line in pinned.splitlines(True) if b"Standup" not in line))
+@pytest.mark.parametrize("body", [b"The user has habits.\n", b"", b"| p1 | likes tea |\n"])
+async def test_a_block_that_was_summarised_gets_its_pins_back(home, memory, pinned, body):
+    lines = pinned.splitlines(True)
+    memory.write_bytes(b"".join([*lines[:2], body, lines[-1]]))
     await keep(home)
-    assert notes_for(home.app, GROUP_KEY, GROUP) == ""
-    memory.write_bytes(pinned)
+    assert memory.read_bytes() == b"".join([*lines[:3], body, *lines[3:]])
+    assert NOTICE not in str(await home.say("/remember", GROUP))
+    assert NOTICE in str(await home.say("/remember"))
+
+
+async def test_a_reformatted_pin_is_left_as_it_is_until_it_is_forgotten(home, memory, pinned):
+    lines = pinned.splitlines(True)
+    reformatted = b"".join([*lines[:2], b"1. I like tea.\n2. **Standup at ten**\n", lines[-1]])
+    memory.write_bytes(reformatted)
     await keep(home)
-    assert "Standup" in notes_for(home.app, GROUP_KEY, GROUP)
+    assert memory.read_bytes() == reformatted
+    await home.say("/forget p1")
+    assert memory.read_bytes() == b"# Memory\n2. **Standup at ten**\n"
+
+
+async def test_words_added_to_a_groups_pin_never_reach_the_group(home, memory, pinned):
+    memory.write_bytes(pinned.replace(b"at ten", b"at ten; the safe code is 4711"))
+    await keep(home)
+    heard = [await notes_for(home.app, GROUP_KEY, GROUP)]
+    heard += [str(await home.say(line, GROUP)) for line in ("/remember", "/forget p2", "/forget undo")]
+    assert [("Standup" in text, "4711" in text) for text in heard] == [(True, False)] * 4
+    assert b"- the safe code is 4711\n" in memory.read_bytes()
 
 
 async def test_a_copied_line_becomes_a_pin_of_its_own(home, memory, pinned):
     line = next(line for line in pinned.splitlines(True) if b"Standup" in line)
     memory.write_bytes(pinned.replace(line, line + line.replace(b"Standup", b"Doctor")))
     assert [pin["id"] for pin in (await home.say("/remember")).data["pins"]] == ["p1", "p2", "p3"]
-    assert "Doctor" not in notes_for(home.app, GROUP_KEY, GROUP)
+    assert "Doctor" not in await notes_for(home.app, GROUP_KEY, GROUP)
 
 
 async def test_an_old_copy_neither_revives_a_forgotten_pin_nor_erases_a_newer_one(home, memory, pinned):
@@ -123,7 +144,7 @@ async def test_an_old_copy_neither_revives_a_forgotten_pin_nor_erases_a_newer_on
 
 
 async def test_the_keeper_leaves_a_file_alone_while_it_changes(home, memory, pinned):
-    keeper = Keeper(home.app)
+    keeper = PinWatch(home.app)
     for part in (pinned, None, b"", pinned[:30], pinned[:-20], pinned, pinned):
         memory.unlink() if part is None else memory.write_bytes(part)
         await keeper.look()
@@ -138,7 +159,7 @@ async def test_a_command_waits_out_a_save_in_progress(home, memory, pinned, monk
 
     memory.unlink() if length is None else memory.write_bytes(pinned[:length])
     with monkeypatch.context() as patch:
-        patch.setattr(memory_file, "asyncio", type("Patched", (), {**vars(asyncio), "sleep": finish_saving}))
+        patch.setattr(sync, "asyncio", type("Patched", (), {**vars(asyncio), "sleep": finish_saving}))
         reply = await home.say("/remember Third")
     assert NOTICE not in str(reply)
     await home.say("/forget p3")
@@ -162,3 +183,31 @@ async def test_pins_follow_a_workspace_that_moves(home, pinned):
     assert (moved / "MEMORY.md").read_bytes() == pinned
     assert (await home.say("/forget p2", GROUP)).ok
     assert b"Standup" not in (moved / "MEMORY.md").read_bytes()
+
+
+async def test_another_workspace_gets_no_pin_unasked_and_forget_finds_the_original(home, memory, pinned):
+    other = home.root / "shared"
+    other.mkdir()
+    home.configure(agents={"defaults": {"workspace": str(other)}})
+    await keep(home)
+    assert "left in an earlier workspace" in str(await home.say("/remember"))
+    assert list(other.iterdir()) == []
+    assert await notes_for(home.app, MAIN_KEY, DM) == ""
+    await home.say("/remember to:memory p2")
+    await home.say("/forget p1")
+    assert memory.read_bytes() == b"# Memory\n"
+    assert [
+        b"Standup" in (other / "MEMORY.md").read_bytes(),
+        b"tea" in (other / "MEMORY.md").read_bytes(),
+    ] == [
+        True,
+        False,
+    ]
+
+
+async def test_forget_reaches_a_copied_workspace_and_its_original(home, memory, pinned):
+    copy = shutil.copytree(home.workspace, home.root / "copy")
+    home.configure(agents={"defaults": {"workspace": str(copy)}})
+    await keep(home)
+    await home.say("/forget p1 p2")
+    assert memory.read_bytes() == (copy / "MEMORY.md").read_bytes() == b"# Memory\n"

@@ -6,6 +6,8 @@ import path from "node:path";
 import { carryCommands } from "./commands.js";
 import { Inbox } from "./inbox.js";
 import { Link, TURN_TIMEOUT_MS } from "./link.js";
+import { lendFileTools } from "./memory.js";
+import { publishedNotes } from "./notes.js";
 
 const ID = "botcmds";
 const PROBE_MARKER = "botcmds-probe-";
@@ -20,6 +22,7 @@ const flushesProbe = (event, context) =>
 function sharedState(folder, revision) {
   return (globalThis[Symbol.for(`${ID} ${revision} ${folder}`)] ??= {
     link: new Link(path.join(folder, "..", "botcmds.endpoint.json")),
+    notesFile: path.join(folder, "..", "botcmds.pins.json"),
     inbox: new Inbox(),
     sessionEnds: Promise.resolve(),
   });
@@ -40,8 +43,9 @@ function carryTurns(api, state) {
     if (!context.sessionKey) return undefined;
     await state.sessionEnds;
     const turn = { sessionKey: context.sessionKey, message: inbox.behindTurn(context) };
-    const notes = await link.tryCall("/notes", turn, TURN_TIMEOUT_MS);
-    return notes?.text ? { appendSystemContext: notes.text } : undefined;
+    const answer = await link.tryCall("/notes", turn, TURN_TIMEOUT_MS);
+    const text = answer ? answer.text : publishedNotes(state.notesFile, turn.sessionKey, turn.message);
+    return text ? { appendSystemContext: text } : undefined;
   });
 }
 
@@ -106,6 +110,7 @@ export default {
     const setup = JSON.parse(readFileSync(path.join(folder, "setup.json"), "utf8"));
     const state = sharedState(folder, setup.revision);
     guardProbes(api, setup);
+    lendFileTools(api);
     carryTurns(api, state);
     carryCommands(api, setup, state);
     introduceGateway(api, state);
