@@ -6,10 +6,10 @@ from botcmds.chat import Chat, Role, Sender
 from botcmds.conversation import find_conversation
 from botcmds.doctor import examine
 from botcmds.probe.plan import read_workspace
-from tests.support.assistant import OWNED
 from tests.support.home import DM, GROUP, OLD
 from tests.support.stores import record_write
 
+OWNED = {"commands": {"ownerAllowFrom": ["telegram:111"]}}
 FACT = "- Mei is allergic to peanuts\n"
 COMMANDS = ("/session status", "/session why", "/probe memory peanuts", "/probe memory walnuts")
 

@@ -11,12 +11,11 @@ from botcmds.doctor_memory import memory_checks
 from botcmds.memory_warnings import CLEARING_REQUEST
 from botcmds.openclaw.memory import find_memory
 from botcmds.openclaw.trust import Trust
-from tests.support.assistant import OWNED, assistant_does, edit, start_afresh, write
+from tests.support.assistant import assistant_does, edit, start_afresh, write
 from tests.support.home import DM
 from tests.support.telegram import User, supergroup
 
 pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
-GATEWAY = {"config": OWNED}
 WAY_OUT = CLEARING_REQUEST.format(file="MEMORY.md")
 TEXT = "\ufeff海象 Otto drinks tea\r\n"
 
@@ -51,8 +50,14 @@ async def all_say(app, words):
     replies = [await ask(app, each) for each in ("/session status", "/session why", "/probe memory Otto")]
     doctor = [f"{check.text} {check.fix}" for check in memory_checks(app.openclaw.view(), ["telegram"])]
     said = {words in str(each) for each in [*replies, doctor]}
-    assert len(said) == 1
+    assert len(said) == 1, [*map(str, replies), doctor]
     return said.pop()
+
+
+async def restart_with(gateway, changes):
+    await gateway.stop()
+    gateway.write_config(changes)
+    await gateway.start()
 
 
 async def follow_the_way_out(gateway, path):
@@ -100,8 +105,7 @@ async def test_a_guests_turn_costs_the_file_and_a_new_copy_does_not_bring_it_bac
 
 
 async def test_with_no_owner_named_the_owners_own_turn_costs_the_file(gateway, app):
-    gateway.write_config({})
-    await gateway.restart()
+    await restart_with(gateway, {"commands": None})
     memory_of(app).path.write_bytes(TEXT.encode())
     assert await all_say(app, "commands.ownerAllowFrom")
     await assistant_does(gateway, edit("tea", "coffee"))
@@ -109,6 +113,5 @@ async def test_with_no_owner_named_the_owners_own_turn_costs_the_file(gateway, a
     assert await all_say(app, "commands.ownerAllowFrom")
 
     # Only the memory plugin acts on the record.
-    gateway.write_config({"plugins": {"slots": {"memory": "none"}}})
-    await gateway.restart()
+    await restart_with(gateway, {"plugins": {"slots": {"memory": "none"}}})
     assert await state(gateway, app) == (Trust.UNTRUSTED, True)

@@ -3,7 +3,7 @@
 await assistant_does(gateway, write("# Memory\\n"))  # in the owner's DM
 await assistant_does(gateway, edit("tea", "coffee"), chat=supergroup(), user=User(222))
 
-OpenClaw trusts a write only in the turn of someone whom `commands.ownerAllowFrom` names: see `OWNED`.
+OpenClaw trusts a write only in the turn of someone whom `commands.ownerAllowFrom` names, as it does `USER`.
 """
 
 import uuid
@@ -11,9 +11,6 @@ from dataclasses import dataclass
 
 from tests.support.model import ModelRequest, ToolCall
 from tests.support.telegram import USER
-
-OWNED = {"commands": {"ownerAllowFrom": [f"telegram:{USER.id}"]}}
-"""The config that makes `USER` OpenClaw's owner."""
 
 
 def write(content, path="MEMORY.md"):
