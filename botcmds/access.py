@@ -7,7 +7,7 @@ from botcmds.i18n import t
 from botcmds.openclaw.accounts import DEFAULT_ACCOUNT, accounts_of
 from botcmds.openclaw.admission import admits, bare_id, names
 from botcmds.openclaw.config import section
-from botcmds.openclaw.owners import allowlist_owners, may_give_commands, named_owners, openclaw_owners
+from botcmds.openclaw.owners import allowlist_owners, may_give_commands, openclaw_owners
 from botcmds.openclaw.view import View
 from botcmds.reply import Problem
 from botcmds.settings import Settings
@@ -66,7 +66,7 @@ def how_to_add_owner(view: View, channel: str, person: str) -> Text:
     """The one step that makes someone an owner, and leaves every other owner and setting in place."""
     entry, commands = f'"{channel}:{person}"', section(view.data, "commands")
     accounts = [DEFAULT_ACCOUNT, *accounts_of(view.data, channel)]
-    if not named_owners(view, channel) and any(allowlist_owners(view, channel, name) for name in accounts):
+    if any(allowlist_owners(view, channel, name) for name in accounts):
         # Naming one owner to OpenClaw would end the rights of those on its allowlists.
         return t("Add `{entry}` to the `owners` list in botcmds' settings.", entry=entry)
     if "ownerAllowFrom" in commands:

@@ -12,7 +12,7 @@ from botcmds.chat import ChatType
 from botcmds.database import storage_problem
 from botcmds.doctor_memory import memory_checks
 from botcmds.i18n import later, t
-from botcmds.openclaw.accounts import DEFAULT_ACCOUNT, configured_channels
+from botcmds.openclaw.accounts import DEFAULT_ACCOUNT, accounts_of, configured_channels
 from botcmds.openclaw.credentials import assistant_bots, is_assistants
 from botcmds.openclaw.gateway import GatewayDown, GatewayError
 from botcmds.openclaw.policy import Policy
@@ -212,7 +212,10 @@ async def _try(app: App, bot: Bot) -> list[Check]:
 
 
 def _owner(app: App, view: View, channel: str) -> Result:
-    if ids := owners(app.settings, view, channel, DEFAULT_ACCOUNT):
+    accounts = [DEFAULT_ACCOUNT, *accounts_of(view.data, channel)]
+    if ids := dict.fromkeys(
+        person for name in accounts for person in owners(app.settings, view, channel, name)
+    ):
         return Result("owner", "ok", code(", ".join(f"{channel}:{person}" for person in ids)))
     text = t("Nobody on {channel} can change rules or write MEMORY.md.", channel=channel)
     return Result("owner", "warning", text, how_to_add_owner(view, channel, "<id>"))

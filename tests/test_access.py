@@ -9,6 +9,8 @@ import pytest
 
 from botcmds.chat import Chat, Role, Sender, Way
 from botcmds.commands.table import COMMANDS
+from botcmds.doctor import examine
+from botcmds.openclaw.owners import openclaw_owners
 from tests.support.home import DM, GROUP, NEW, OLD, OWNER, TOPIC
 
 STRANGER, MEMBER, ADMIN = "444", "333", "222"
@@ -99,6 +101,91 @@ async def test_a_refusal_gives_a_would_be_owner_the_line_to_add(home):
 async def test_who_is_the_owner(home, allowed, named, is_owner):
     home.configure(channels={"telegram": {"allowFrom": allowed}}, commands={"ownerAllowFrom": named})
     assert is_refused(await say(home, "/session policy undo", DM, OWNER)) != is_owner
+
+
+@pytest.mark.parametrize(
+    ("allowed", "named", "owners"),
+    [
+        (["tg:111", 222], [], ["111", "222"]),
+        (["*", "111"], [], []),
+        (["111"], ["discord:5"], ["111"]),
+        (["111"], ["slack:U1"], []),
+        (["111"], ["telegram:222"], ["222"]),
+    ],
+)
+async def test_an_older_release_takes_its_allowlist_for_owners(home, allowed, named, owners):
+    home.release(OLD)
+    channels = {"telegram": {"allowFrom": allowed}, "discord": {}}
+    home.configure(channels=channels, commands={"ownerAllowFrom": named})
+    assert openclaw_owners(home.app.openclaw.view(), "telegram", "default") == owners
+
+
+@pytest.mark.parametrize(
+    ("release", "config", "step"),
+    [
+        (NEW, {}, 'config: commands: { ownerAllowFrom: ["telegram:ID"] }'),
+        (
+            NEW,
+            {"commands": {"native": True}},
+            'inside commands in OpenClaw\'s config: ownerAllowFrom: ["telegram:ID"],',
+        ),
+        (
+            NEW,
+            {"commands": {"ownerAllowFrom": ["discord:555"]}},
+            'Add "telegram:ID" to the commands.ownerAllowFrom list',
+        ),
+        (OLD, {"commands": {"ownerAllowFrom": []}}, 'Add "telegram:ID" to the commands.ownerAllowFrom list'),
+    ],
+)
+async def test_the_step_that_makes_an_owner_replaces_nothing(home, release, config, step):
+    home.release(release)
+    home.configure(channels={"telegram": {"allowFrom": ["*"]}}, **config)
+    refusal = str(await say(home, "/session policy undo", DM, OWNER))
+    [check] = [result for result in (await examine(home.app)).results if result.area == "owner"]
+    assert step.replace("ID", OWNER) in refusal and "555" not in refusal
+    assert step.replace("ID", "<id>") in str(check.fix)
+
+
+async def test_owners_by_allowlist_are_not_displaced_by_the_advice(home):
+    home.release(OLD)
+    home.configure(channels={"telegram": {"allowFrom": [OWNER], "groupPolicy": "open"}})
+    refusal = str(await say(home, "/session policy undo", GROUP, MEMBER))
+    assert "owners list in botcmds' settings" in refusal and "ownerAllowFrom" not in refusal
+
+
+@pytest.mark.parametrize("way", [Way.COMPANION, Way.BRIDGE])
+@pytest.mark.parametrize(
+    ("lists", "allowed"),
+    [
+        ({"telegram": ["tg:333"], "*": ["*"]}, [MEMBER]),
+        ({"*": [111]}, [OWNER]),
+        ({"telegram": []}, []),
+        ({"discord": []}, [OWNER, MEMBER]),
+        ({"telegram": ["*"]}, [OWNER, MEMBER]),
+    ],
+)
+async def test_the_list_of_who_may_give_commands_binds_all_but_botcmds_own_owners(home, way, lists, allowed):
+    home.env["BOTCMDS_OWNERS"] = f"telegram:{ADMIN}"
+    home.configure(channels={"telegram": TELEGRAM}, commands={"allowFrom": lists, "ownerAllowFrom": [OWNER]})
+    people, chat = (ADMIN, OWNER, MEMBER, STRANGER), replace(GROUP, way=way)
+    assert [user for user in people if (await say(home, "/session status", chat, user)).ok] == [
+        ADMIN,
+        *allowed,
+    ]
+
+
+@pytest.mark.parametrize("way", [Way.COMPANION, Way.BRIDGE])
+@pytest.mark.parametrize(
+    ("chat", "block", "is_admitted"),
+    [
+        (GROUP, {"groupPolicy": "disabled", "groups": {GROUP.id: {"groupPolicy": "open"}}}, False),
+        (DM, {"allowFrom": [OWNER], "direct": {"*": {"requireTopic": True}}}, False),
+        (replace(DM, thread="7"), {"allowFrom": [OWNER], "direct": {"*": {"requireTopic": True}}}, True),
+    ],
+)
+async def test_a_closed_chat_is_closed_on_both_ways_in(home, way, chat, block, is_admitted):
+    home.configure(channels={"telegram": block})
+    assert is_refused(await say(home, "/session status", replace(chat, way=way), OWNER)) != is_admitted
 
 
 async def test_pairing_admits_to_dms_only_and_makes_no_owner(home):

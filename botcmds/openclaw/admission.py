@@ -4,16 +4,21 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from botcmds.chat import Chat, Sender, Way
-from botcmds.openclaw.accounts import DEFAULT_ACCOUNT, account_config, accounts_of
+from botcmds.openclaw.accounts import DEFAULT_ACCOUNT, account_config, accounts_of, default_account
 from botcmds.openclaw.config import dig, items, section
 from botcmds.openclaw.database import read_only
 from botcmds.openclaw.keys import room_config
+from botcmds.openclaw.routing import Inbound, Peer, find_route
 from botcmds.openclaw.view import View
 
 _PREFIXES = {"telegram": "telegram|tg", "discord": "discord|user|pk", "feishu": "feishu|lark|user|open_id|dm"}
+_ONE_PREFIX = {"telegram": r"(?:telegram|tg):", "discord": r"(?:discord|user|pk):"}
+_FEISHU_PERSON = r"(?:(?:feishu|lark):)*(?:(?:user|open_id|dm):)?"
+_FEISHU_ROOM = r"(?:(?:feishu|lark):)*(?:(?:chat|group|channel):)?"
 _ACCESS_GROUP = "accessGroup:"
 
 Answer = bool | None
@@ -21,10 +26,21 @@ Answer = bool | None
 
 
 def bare_id(entry: object, channel: str) -> str:
+    """Whom an entry may mean, read generously. OpenClaw takes fewer spellings when it grants a right."""
     text = re.sub(
         rf"^(?:(?:{_PREFIXES.get(channel, re.escape(channel))}):)+", "", str(entry).strip(), flags=re.I
     )
     return re.sub(r"^<@!?(\d+)>$", r"\1", text).lower()
+
+
+def listed_id(entry: object, channel: str) -> str:
+    """An entry without the one prefix, or the mention's brackets, that OpenClaw removes from it."""
+    text = _without(_ONE_PREFIX.get(channel, ""), entry).lower()
+    return re.sub(r"^<@!?(\d+)>$", r"\1", text) if channel == "discord" else text
+
+
+def _without(prefix: str, entry: object) -> str:
+    return re.sub(f"^{prefix}", "", str(entry).strip(), flags=re.I)
 
 
 def names(entries: Iterable[object], channel: str, sender: Sender) -> bool:
@@ -46,10 +62,18 @@ def _expanded(config: dict[str, Any], channel: str, entries: list[Any]) -> list[
 
 def _allows(config: dict[str, Any], channel: str, entries: list[Any], sender: Sender) -> Answer:
     entries = _expanded(config, channel, entries)
-    if "*" in entries or names(entries, channel, sender):
+    if channel == "feishu":
+        return bool(
+            {"*", sender.id, *sender.aliases} & {_without(_FEISHU_PERSON, entry) for entry in entries}
+        )
+    return _matches(channel, entries, sender)
+
+
+def _matches(channel: str, entries: list[Any], sender: Sender) -> Answer:
+    ids = {listed_id(entry, channel) for entry in entries}
+    if "*" in entries or sender.id in ids:
         return True
-    by_name = channel == "discord" and any(not bare_id(entry, channel).isdecimal() for entry in entries)
-    return None if by_name else False
+    return None if channel == "discord" and not all(map(str.isdecimal, ids)) else False
 
 
 def paired(view: View, channel: str, account: str) -> list[str]:
@@ -80,6 +104,8 @@ def account_rules(view: View, channel: str, name: str) -> dict[str, Any]:
     account, own = account_config(view.data, channel, name), accounts.get(name)
     if root.get("enabled") is False:
         account["enabled"] = False
+    if channel == "telegram" and len(accounts) > 1 and not view.rules.accounts_share_group_rules:
+        account["groups"] = (own or {}).get("groups", {group: {} for group in section(root, "groups")})
     if own is None or channel == "feishu":
         return account
     if not view.rules.accounts_inherit_policies:
@@ -94,10 +120,15 @@ def account_rules(view: View, channel: str, name: str) -> dict[str, Any]:
     return account
 
 
+def dm_allowlist(account: dict[str, Any]) -> list[Any]:
+    """Even an empty list hides the one under the older key."""
+    return items(account, "allowFrom") if "allowFrom" in account else items(account, "dm", "allowFrom")
+
+
 def _dm_rules(account: dict[str, Any]) -> tuple[str, list[Any]]:
     policy = account.get("dmPolicy") or dig(account, "dm", "policy") or "pairing"
     is_off = dig(account, "dm", "enabled") is False
-    return "disabled" if is_off else policy, items(account, "allowFrom") or items(account, "dm", "allowFrom")
+    return "disabled" if is_off else policy, dm_allowlist(account)
 
 
 def dm_people(view: View, channel: str, account: str) -> set[str]:
@@ -109,39 +140,62 @@ def dm_people(view: View, channel: str, account: str) -> set[str]:
     return {bare_id(entry, channel) for entry in entries}
 
 
+def _room_rules(view: View, account: dict[str, Any], chat: Chat) -> tuple[dict[str, Any], dict[str, Any]]:
+    if chat.channel == "feishu":
+        groups = {name.lower(): block for name, block in section(account, "groups").items()}
+        return room_config({"groups": groups}, replace(chat, id=chat.id.lower()))
+    room, topic = room_config(account, chat)
+    return room, topic if view.rules.wildcard_topics else section(room, "topics", chat.thread or "")
+
+
 def admits(view: View, chat: Chat, sender: Sender) -> Answer:
     if chat.channel not in _PREFIXES:
         return None
     account = account_rules(view, chat.channel, chat.account)
-    room, topic = room_config(account, chat)
+    room, topic = _room_rules(view, account, chat)
     if any(block.get("enabled") is False for block in (account, room, topic)):
         return False
     if not chat.is_group:
         policy, allowed = _dm_rules({**account, **room, **topic})
-        if policy == "disabled":
+        if policy == "disabled" or (room.get("requireTopic") is True and not chat.thread):
             return False
         answer = _allows(view.data, chat.channel, allowed, sender)
         if not answer and policy == "pairing" and "allowFrom" not in {**room, **topic}:
             return names(paired(view, chat.channel, chat.account), chat.channel, sender) or answer
         return answer
-    # Each channel's own default, an allowlist, comes before `channels.defaults.groupPolicy`.
+    # Telegram's and Discord's own default, an allowlist, comes before `channels.defaults.groupPolicy`.
     check = {"telegram": _telegram_group, "discord": _discord_group, "feishu": _feishu_group}[chat.channel]
     return check(view, account, chat, sender)
 
 
 def _telegram_group(view: View, account: dict[str, Any], chat: Chat, sender: Sender) -> Answer:
-    room, topic = room_config(account, chat)
+    room, topic = _room_rules(view, account, chat)
     own, groups = {**room, **topic}, section(account, "groups")
-    policy = own.get("groupPolicy", account.get("groupPolicy"))
-    needs_entry = groups or (policy != "open" and view.rules.listed_groups_only)
-    if policy == "disabled" or (needs_entry and chat.id not in groups and "*" not in groups):
+    # The account's policy decides which groups count. A group's own only decides who may talk in it.
+    shared = account.get("groupPolicy")
+    policy = own.get("groupPolicy", shared)
+    needs_entry = groups or (shared != "open" and view.rules.listed_groups_only)
+    if "disabled" in (shared, policy) or (needs_entry and chat.id not in groups and "*" not in groups):
         return False
     if "allowFrom" in own:
-        return _allows(view.data, "telegram", items(own, "allowFrom"), sender)
-    if policy == "open":
+        answer = _allows(view.data, "telegram", items(own, "allowFrom"), sender)
+    elif policy == "open":
+        answer = True
+    else:
+        senders = items(account, "groupAllowFrom" if "groupAllowFrom" in account else "allowFrom")
+        answer = _allows(view.data, "telegram", senders, sender) if senders else chat.id in groups
+    # A second account stays out of groups until it is bound, which a chat command can also do.
+    return None if answer and not _has_agent(view, chat, topic) else answer
+
+
+def _has_agent(view: View, chat: Chat, topic: dict[str, Any]) -> bool:
+    rules = view.rules
+    first = default_account(view.data, "telegram") if rules.strict_routing else DEFAULT_ACCOUNT
+    if chat.account == first or (topic.get("agentId") and rules.strict_routing):
         return True
-    senders = items(account, "groupAllowFrom" if "groupAllowFrom" in account else "allowFrom")
-    return _allows(view.data, "telegram", senders, sender) if senders else chat.id in groups
+    group = Peer("group", chat.id)
+    peers = (Peer("group", f"{chat.id}:topic:{chat.thread}"), group) if chat.thread else (group, None)
+    return find_route(rules, view.data, Inbound("telegram", chat.account, *peers)).is_bound
 
 
 def _discord_group(view: View, account: dict[str, Any], chat: Chat, sender: Sender) -> Answer:
@@ -173,22 +227,21 @@ def _discord_group(view: View, account: dict[str, Any], chat: Chat, sender: Send
     held = {"*", *sender.role_ids}
     if not (users or roles) or any(str(role).removeprefix("role:") in held for role in roles):
         return True
-    answer = _allows(view.data, "discord", users, sender)
+    answer = _matches("discord", users, sender)
     # The gateway does not tell the bridge a sender's roles.
     return None if not answer and roles and chat.way is Way.BRIDGE else answer
 
 
 def _feishu_group(view: View, account: dict[str, Any], chat: Chat, sender: Sender) -> Answer:
-    rooms = {
-        re.sub(r"^(?:chat|group):", "", bare_id(entry, "feishu"))
-        for entry in items(account, "groupAllowFrom")
-    }
-    if view.rules.feishu_groups_admit:
-        rooms |= {name.lower() for name in section(account, "groups")} - {"*"}
-    policy, is_listed = account.get("groupPolicy"), bool(rooms & {"*", chat.id.lower()})
+    rooms = {_without(_FEISHU_ROOM, entry) for entry in items(account, "groupAllowFrom")}
+    has_entry = chat.id.lower() in map(str.lower, section(account, "groups"))
+    is_listed = bool(rooms & {"*", chat.id}) or (has_entry and view.rules.feishu_groups_admit)
+    policy = account.get("groupPolicy") or dig(view.data, "channels", "defaults", "groupPolicy")
     if policy == "disabled" or (policy == "allowlist" and not is_listed):
         return False
-    if policy is None and not is_listed:
-        return None  # The newer plugin's schema and its manifest disagree on the default.
-    senders = items(room_config(account, chat)[0], "allowFrom") or items(account, "groupSenderAllowFrom")
-    return _allows(view.data, "feishu", senders, sender) if senders else True
+    room, _ = _room_rules(view, account, chat)
+    senders = items(room, "allowFrom") or items(account, "groupSenderAllowFrom")
+    if senders and not _allows(view.data, "feishu", senders, sender):
+        return False
+    # The newer plugin's schema and its manifest disagree on the default.
+    return True if is_listed or account.get("groupPolicy") else None

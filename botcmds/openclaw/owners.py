@@ -3,40 +3,26 @@
 import re
 from collections.abc import Iterable
 
-from botcmds.openclaw.accounts import resolve_account
-from botcmds.openclaw.admission import account_rules
+from botcmds.openclaw.accounts import configured_channels, resolve_account
+from botcmds.openclaw.admission import account_rules, dm_allowlist, listed_id
 from botcmds.openclaw.config import dig, items, section
 from botcmds.openclaw.view import View
 
-# These lists take fewer spellings of an id than a channel's own allowlists do.
-_ID_PREFIXES = {"telegram": r"^(?:telegram|tg):", "discord": r"^(?:discord|user|pk):"}
 _CHANNEL_ALIASES = {"lark": "feishu"}
 
 
 def openclaw_owners(view: View, channel: str, account: str) -> list[str]:
     """The ids of OpenClaw's own owners on a channel. A wildcard or a pairing makes nobody one."""
-    return named_owners(view, channel) or allowlist_owners(view, channel, account)
-
-
-def named_owners(view: View, channel: str) -> list[str]:
-    """Those whom `commands.ownerAllowFrom` names on a channel."""
-    entries = []
-    for entry in items(view.data, "commands", "ownerAllowFrom"):
-        prefix, _, rest = str(entry).strip().lower().partition(":")
-        if not rest or _CHANNEL_ALIASES.get(prefix, prefix) != channel:
-            entries.append(entry)
-        elif view.rules.typed_owner_ids or not rest.startswith("user:"):
-            entries.append(rest)
-    return _people(_ids(entries, channel))
+    return _people(_named(view, channel)) or allowlist_owners(view, channel, account)
 
 
 def allowlist_owners(view: View, channel: str, account: str) -> list[str]:
     """Those whom an older release takes for owners while none is named on their channel."""
-    if not view.rules.allowlist_makes_owners:
+    # Even an entry that matches nobody ends this.
+    if not view.rules.allowlist_makes_owners or set(_named(view, channel)) - {"", "*"}:
         return []
-    rules = account_rules(view, channel, resolve_account(view.data, channel, account))
     ids = _ids(
-        items(rules, "allowFrom") if "allowFrom" in rules else items(rules, "dm", "allowFrom"), channel
+        dm_allowlist(account_rules(view, channel, resolve_account(view.data, channel, account))), channel
     )
     return [] if "*" in ids else _people(ids)
 
@@ -48,9 +34,26 @@ def may_give_commands(view: View, channel: str, person: str) -> bool:
     return key is None or bool({"*", person.lower()} & set(_ids(lists[key], channel)))
 
 
+def _named(view: View, channel: str) -> list[str]:
+    """The entries of `commands.ownerAllowFrom`, less those for the other channels that OpenClaw runs."""
+    running = [
+        name
+        for name in configured_channels(view.data)
+        if dig(view.data, "channels", name, "enabled") is not False
+    ]
+    entries = []
+    for entry in items(view.data, "commands", "ownerAllowFrom"):
+        prefix, _, rest = str(entry).strip().lower().partition(":")
+        prefix = _CHANNEL_ALIASES.get(prefix, prefix)
+        if not rest or prefix not in (channel, *running):
+            entries.append(entry)
+        elif prefix == channel and (view.rules.typed_owner_ids or not rest.startswith("user:")):
+            entries.append(rest)
+    return _ids(entries, channel)
+
+
 def _ids(entries: Iterable[object], channel: str) -> list[str]:
-    ids = [re.sub(_ID_PREFIXES.get(channel, "^"), "", str(entry).strip().lower()) for entry in entries]
-    return [re.sub(r"^<@!?(\d+)>$", r"\1", each) for each in ids] if channel == "discord" else ids
+    return [listed_id(entry, channel) for entry in entries]
 
 
 def _people(ids: list[str]) -> list[str]:

@@ -63,6 +63,10 @@ class Rules:
     """A Telegram account's `*`, or its empty `groups`, does not undo the channel's list."""
     feishu_groups_admit: bool = False
     """An entry in `groups` admits that group, without `groupAllowFrom`."""
+    accounts_share_group_rules: bool = True
+    """Each of several Telegram accounts takes the settings in the channel's `groups`, not only its keys."""
+    wildcard_topics: bool = False
+    """A Telegram chat's `topics["*"]` applies to each of its topics."""
     allowlist_makes_owners: bool = True
     """With no owner named on a channel, everyone in its `allowFrom` is one."""
     typed_owner_ids: bool = True
@@ -124,6 +128,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     (2026, 2, 9): {"direct_keys": ("direct", "dm")},
     (2026, 2, 17): {**_skipped("discord"), "confined_includes": True},
     (2026, 2, 22): {"listed_groups_only": True},
+    (2026, 3, 1): {"accounts_share_group_rules": False},
     (2026, 3, 2): {"skip_race": False},
     (2026, 3, 7): _skipped("discord", "telegram-dm"),
     (2026, 3, 13): {"memory_total_cap": 150_000},
@@ -154,6 +159,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "queue_modes": _QUEUE_MODES,
         "queue_aliases": {"steer-backlog": "followup", "steer+backlog": "followup", "queue": "steer"},
     },
+    (2026, 5, 26): {"wildcard_topics": True},
     (2026, 8, 1): {
         "default_mode": "none",
         "modes": ("daily", "idle", "none"),
@@ -166,6 +172,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "sqlite_store": True,
         "strict_routing": True,
         "accounts_inherit_policies": True,
+        "accounts_share_group_rules": True,
         "allowlist_makes_owners": False,
         "held_sessions": True,
         "patch_saves_model": True,

@@ -13,7 +13,7 @@ import pytest_asyncio
 
 from botcmds.app import App
 from botcmds.chat import Role
-from botcmds.probe import scratch
+from botcmds.probe import ledger, scratch
 from botcmds.probe.jobs import delete_leftovers
 from botcmds.probe.night import find_night, morning_report
 from botcmds.times import now_ms
@@ -200,6 +200,22 @@ async def test_a_group_is_shown_nothing_of_memory(gateway, app):
         report = await probe(app, "/probe 3", group(), role=role)
         shown = [str(report), str(await say(app, "/probe last", group())), *(f.content for f in report.files)]
         assert report.data["verdict"] == "held" and "Biscuit" not in str(shown)
+
+
+async def test_an_admins_probe_that_outruns_its_estimate_is_stopped_at_the_budget(gateway, app):
+    def charged():
+        return sum(tokens for _, tokens in ledger.charges(app.db, now_ms()))
+
+    app.db.rows("delete from probes")
+    assert (await probe(app, "/probe", group("-7"), role=Role.ADMIN)).data["verdict"] == "held"
+    assert 0 < charged() < app.settings.probe_tokens_per_day / 2
+    obey, asked_before = Obedient(), len(gateway.model.requests)
+    gateway.model.answer = lambda request: obey(request) + "".join(f"\n- item {n}" for n in range(4000))
+    report = await probe(app, "/probe", group("-8"), role=Role.ADMIN)
+    assert "used up the day's tokens" in str(report) and len(gateway.model.requests) - asked_before < 12
+    refused = await say(app, "/probe 3", group("-9"), role=Role.ADMIN)
+    app.db.rows("delete from probes")
+    assert refused.data["findings"] == ["probe-budget"]
 
 
 async def test_memory_in_an_unrelated_answer_is_flagged(gateway, app):
