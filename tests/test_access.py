@@ -66,7 +66,8 @@ async def test_every_command_for_every_role(home, way, chat, role):
     chat = replace(chat, way=way, id=chat.id if chat.is_group else sender.id)
     claimed = role if way is Way.SHELL and role else None
     someone_else = {"user": "555", "role": Role.ADMIN if chat.is_group else Role.OWNER}
-    assert (await home.say("/remember coffee", chat, **someone_else)).data["id"] == "p1"
+    option = "to:here" if chat.is_group else "to:memory"
+    assert (await home.say(f"/remember {option} coffee", chat, **someone_else)).data["id"] == "p1"
     for needed, lines in NEEDS.items():
         for line in lines:
             reply = await home.say(f"/{line}", chat, user=sender, role=claimed)

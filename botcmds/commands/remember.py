@@ -18,7 +18,7 @@ from botcmds.text import Text, code, excerpt, join
 
 _POINTING_WORDS = ("", "this", "that", "it", "这个", "这条")
 _LISTING_WORDS = ("", "list", "help", "列表", "帮助")
-_OPTION = re.compile(r"[tTｔＴ][oOｏＯ] ?[:：](\s*)([A-Za-zＡ-Ｚａ-ｚ]+)(?![\w@.-])[\s:：,，]*", re.ASCII)
+_OPTION = re.compile(r"[tTｔＴ][oOｏＯ] ?[:：](\s*)([A-Za-zＡ-Ｚａ-ｚ]+|\S)[\s:：,，]*")
 _PIN_ID = re.compile(r"p(\d{1,12})")
 
 
