@@ -8,7 +8,6 @@ import sqlite3
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
 
 from botcmds.activity import Activity
 from botcmds.app import App
@@ -18,6 +17,7 @@ from botcmds.durations import HOUR, MINUTE, SECOND
 from botcmds.openclaw.config import items
 from botcmds.openclaw.gateway import GatewayError, GatewayRefused
 from botcmds.openclaw.keys import room_of
+from botcmds.openclaw.runs import is_locked, is_running
 from botcmds.openclaw.store import Entry, Store
 from botcmds.platforms import PlatformError
 from botcmds.reply import Problem
@@ -166,7 +166,7 @@ class _Watcher:
         if not (due := self._due_now(key, watched)):
             return
         entry, timeout = due
-        if _is_locked(watched.store, entry) or (_is_running(entry) and entry.raw != abandoned):
+        if is_locked(watched.store, entry) or (is_running(entry) and entry.raw != abandoned):
             self._arm(key, now_ms() + (_LONG_RUN // 20 if _is_long_run(entry) else RETRY))
             return
         await self._app.gateway.call("sessions.reset", {"key": key, "reason": "reset"})
@@ -205,16 +205,5 @@ class _Watcher:
         return entry, timeout
 
 
-def _is_running(entry: Entry) -> bool:
-    return entry.raw.get("status") == "running"
-
-
 def _is_long_run(entry: Entry) -> bool:
-    return _is_running(entry) and now_ms() - entry.updated_at > _LONG_RUN
-
-
-def _is_locked(store: Store, entry: Entry) -> bool:
-    """Older releases record no status, but hold a lock beside the transcript during a run."""
-    # Only the name: the gateway may see that folder under another path, with either kind of slash.
-    names = (PureWindowsPath(str(entry.raw.get("sessionFile"))).name, f"{entry.raw.get('sessionId')}.jsonl")
-    return any((store.path.parent / f"{name}.lock").exists() for name in names)
+    return is_running(entry) and now_ms() - entry.updated_at > _LONG_RUN

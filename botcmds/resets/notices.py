@@ -10,6 +10,7 @@ from botcmds.chat import Chat, Request, Sender, Way
 from botcmds.conversation import Conversation
 from botcmds.durations import HOUR, MINUTE, SECOND, format_span
 from botcmds.i18n import choose_language, language, t
+from botcmds.openclaw.runs import is_answering
 from botcmds.openclaw.transcripts import MAX_ENDINGS, Message, Pointer, read_messages, transcripts_of
 from botcmds.openclaw.view import View
 from botcmds.outlook import NoRule, look, own_timeout, with_timeout
@@ -27,6 +28,12 @@ if TYPE_CHECKING:
     from botcmds.app import App
 
 STALE_AFTER = 6 * HOUR
+LONGEST_ANSWER = 10 * MINUTE
+"""A run that hangs, or that died with the gateway, holds a notice back no longer than this."""
+ANSWER_STARTS_WITHIN = 30 * SECOND
+"""A command such as `/status` also sets off a due reset, and no run follows it."""
+DELIVERY = 3 * SECOND
+"""From the end of a run until its reply is in the chat. Older releases do not record the delivery."""
 _FIRST_RETRY = 5 * SECOND
 
 log = logging.getLogger(__name__)
@@ -66,6 +73,9 @@ async def send_notice(
     is_news = reset is not None and reset.at == at and reset.cause in TIMED and reset.is_sure
     if not (reset and is_news and find_preference(app.db, conversation.room).is_on):
         try_at(None)
+        return
+    if await _awaits_answer(conversation, reset, now):
+        try_at(now + SECOND)
         return
     said = await _last_said(conversation, reset.pointer)
     with language(_language(app, where, said)):
@@ -119,6 +129,20 @@ async def warn_if_due(app: "App", view: View, key: str, warned_for: int | None) 
     if not await _send(app, conversation, reply):
         again = now + max(_FIRST_RETRY, (deadline - now) // 4)
         app.db.rows("update warnings set warned_for = null, check_at = ? where session_key = ?", again, key)
+
+
+async def _awaits_answer(conversation: Conversation, reset: Reset, now: int) -> bool:
+    """A notice invites a command, which can make OpenClaw drop a message that it has yet to answer."""
+    entry = conversation.entry
+    if entry is None or now >= reset.at + LONGEST_ANSWER:
+        return False
+    if is_answering(conversation.store, entry):
+        return True
+    if reset.cause == "timeout" and entry.is_blank:
+        return False  # No message set this one off.
+    said = await _last_said(conversation, transcripts_of(conversation.store).current(entry))
+    ends = [entry.number("endedAt") or 0, *(message.at or 0 for message in said if not message.is_user)]
+    return now < (max(ends) + DELIVERY if max(ends) >= reset.at else reset.at + ANSWER_STARTS_WITHIN)
 
 
 def _notice(app: "App", view: View, conversation: Conversation, reset: Reset) -> Reply:

@@ -38,11 +38,14 @@ class World:
         await watcher.Watcher(self.home.app).step()
         return [call.text for call in [*self.assistant.sent, *self.companion.sent]]
 
-    def reset(self, key=MAIN_KEY, reason="idle", text="hello", person="111"):
+    def reset(self, key=MAIN_KEY, reason="idle", text="hello", person="111", is_answered=True):
         talk = Talk(self.home, key, **origin(person)).say(self.now - 2 * HOUR, text)
         ended = {"sessionId": talk.session_id}
-        talk.reset(self.now, reason).say(self.now, "hi")
+        talk.reset(self.now, reason)
+        if is_answered:
+            talk.say(self.now + SECOND, "hi")
         turns.session_ended(self.home.app, key, reason, self.now + 30, ended)
+        return talk
 
 
 @pytest.fixture
@@ -64,6 +67,27 @@ async def test_one_notice_for_a_reset_across_restarts(world):
         "🔄 This conversation started afresh: an idle reset (after 1 h idle). /session resume brings it back."
     ]
     assert world.assistant.sent[0].went_to(dm())
+
+
+@pytest.mark.parametrize("busy", [{"status": "running"}, {"pendingFinalDelivery": {"kind": "replayable"}}])
+async def test_a_notice_waits_for_the_answer_and_its_delivery(world, busy):
+    await world.after(0)
+    talk = world.reset(is_answered=False)
+    assert await world.after(5 * SECOND) == []
+    world.home.store({MAIN_KEY: talk.entry | busy})
+    assert await world.after(5 * MINUTE) == []
+    talk.say(world.now, "hi")
+    assert await world.after(2 * SECOND) == []
+    assert len(await world.after(2 * SECOND)) == 1
+
+
+@pytest.mark.parametrize(("run", "wait"), [({}, 30 * SECOND), ({"status": "running"}, 10 * MINUTE)])
+async def test_a_notice_comes_though_no_answer_does(world, run, wait):
+    await world.after(0)
+    talk = world.reset(is_answered=False)
+    world.home.store({MAIN_KEY: talk.entry | run})
+    assert await world.after(wait - 2 * SECOND) == []
+    assert len(await world.after(4 * SECOND)) == 1
 
 
 async def test_no_notice_for_what_happened_before_the_first_start_or_long_ago(world):
@@ -110,7 +134,7 @@ async def test_a_refused_notice_is_sent_later(world):
     await world.after(0)
     world.reset()
     world.assistant.fail("sendMessage", 403)
-    assert await world.after(2 * SECOND) == []
+    assert await world.after(5 * SECOND) == []
     await world.after(MINUTE)
     assert len(await world.after(MINUTE)) == 1
 
