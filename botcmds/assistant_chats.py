@@ -16,6 +16,9 @@ def fitted(reply: Reply, chat: Chat, view: View | None) -> Reply:
     """Suggest only commands that will arrive, and offer only buttons that will."""
     if reply.buttons and view and not _passes_presses(chat, view):
         reply = reply.without_buttons()
+    if chat.channel == "telegram":
+        # A press that spells a built-in command makes OpenClaw drop the messages still waiting in the chat.
+        reply = replace(reply, buttons=[replace(b, command=_aliased(b.command)) for b in reply.buttons])
     # OpenClaw refuses its own `/session` to most of a group, Discord's picker gives it to the built-in,
     # and older releases keep it to themselves.
     if not (chat.is_group or chat.channel == "discord" or (view and not view.rules.dispatch_hook)):

@@ -24,7 +24,7 @@ OFFER = Reply([code("/session why"), plain("/session x")], buttons=[Button(plain
 def test_commands_are_spelled_so_that_they_arrive(home, release, chat, word):
     home.release(release)
     reply = fitted(OFFER, chat, home.app.openclaw.view())
-    assert str(reply).splitlines() == [f"{word} why", "/session x", f"Go: {word} resume"]
+    assert str(reply).splitlines() == [f"{word} why", "/session x", "Go: /sess resume"]
 
 
 @pytest.mark.parametrize(

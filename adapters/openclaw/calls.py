@@ -18,6 +18,7 @@ from botcmds.platforms import Outbox, PlatformError
 from botcmds.reply import Problem, Reply
 from botcmds.times import now_ms
 
+from .dropped import DroppedMessages
 from .message import Message, chat_of, command_line, request_of
 from .responder import BridgeResponder
 from .supergroups import Supergroups
@@ -39,11 +40,13 @@ class Calls:
     def __init__(self, app: "App") -> None:
         self._app = app
         self._supergroups = Supergroups(app)
+        self._dropped = DroppedMessages(app)
         self._lookups: dict[Chat, tuple[float, asyncio.Task[Chat | None]]] = {}
         self.by_path: dict[str, Callable[[Payload], Awaitable[Payload]]] = {
             "/hello": self._hello,
             "/claim": self._claim,
             "/command": self._command,
+            "/aborted": self._dropped.note_abort,
             "/notes": self._notes,
             "/session-end": self._session_end,
         }
@@ -63,6 +66,7 @@ class Calls:
         request = request_of(message)
         if request.chat.channel == "telegram":
             request = with_update(request, self._app.openclaw.locations.state_database)
+            self._dropped.look_behind(request)
         await self._follow_move(request.chat)
         platform = None
         if outbox := await self._outbox(request.chat):

@@ -17,7 +17,7 @@ A name with spaces cannot be told from the start of a sentence, so it counts onl
 """
 
 _KIND = re.compile(r"(?:(?:group|channel|chat|room|conversation|user|slash|dm|direct):)*", re.IGNORECASE)
-_TELEGRAM_PLACE = re.compile(r"(-?\d+)(?::(?:direct-)?topic:(\d+))?")
+TELEGRAM_PLACE = re.compile(r"(-?\d+)(?::(?:direct-)?topic:(\d+))?")
 _FEISHU_TOPIC = re.compile(r":feishu:group:[^:]+:topic:([^:]+)")
 
 
@@ -70,7 +70,7 @@ def _bare(address: str) -> str:
 
 
 def _telegram(message: Message) -> tuple[str | None, str]:
-    place = _TELEGRAM_PLACE.search(_address(message, "from", "conversationId"))
+    place = TELEGRAM_PLACE.search(_address(message, "from", "conversationId"))
     if place is None:
         return _elsewhere(message)
     return place[1] if place[1].startswith("-") else None, place[2] or _field(message, "threadId")

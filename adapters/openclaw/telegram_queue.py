@@ -5,40 +5,70 @@ A registered command is told no message id, time or quote, and no hook is told t
 
 import json
 import sqlite3
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from botcmds.chat import Request
+from botcmds.chat import Chat, Request
 from botcmds.openclaw.config import dig, section
 from botcmds.openclaw.database import read_only
 from botcmds.spelling import fold
 
 _IN_PROGRESS = """
-    select payload_json from channel_ingress_events
+    select event_id, lane_key, received_at, claimed_at, payload_json from channel_ingress_events
     where queue_name = ? and status = 'claimed' order by received_at desc, event_id desc limit 100
 """
 
 
+@dataclass(frozen=True)
+class Claim:
+    """An update that OpenClaw is working on. Times are in ms."""
+
+    event_id: str
+    lane: str
+    """Updates of one lane, a chat or a topic, are taken in turn."""
+    received_at: int
+    claimed_at: int
+    update: dict[str, Any]
+
+
 def with_update(request: Request, database: Path) -> Request:
     """The request as it was, on a release that keeps no such queue."""
-    for update in _updates_in_progress(database, request.chat.account):
-        press = section(update, "callback_query")
-        if press and press.get("id") == request.event_id:
-            # The time that OpenClaw gives is that of the message under which the button sits.
-            return replace(request, sent_at=None, quoted=None, locale=dig(press, "from", "language_code"))
-        message = section(update, "message")
-        if _is_behind(request, message):
-            return _with_message(request, message)
-    return request
+    if (claim := claim_of(request, database)) is None:
+        return request
+    if press := section(claim.update, "callback_query"):
+        # The time that OpenClaw gives is that of the message under which the button sits.
+        return replace(request, sent_at=None, quoted=None, locale=dig(press, "from", "language_code"))
+    return _with_message(request, section(claim.update, "message"))
 
 
-def _updates_in_progress(database: Path, account: str) -> list[dict[str, Any]]:
-    queue = json.dumps(["telegram", account], separators=(",", ":"))
+def claim_of(request: Request, database: Path) -> Claim | None:
+    for claim in _claims(database, request.chat.account):
+        press = section(claim.update, "callback_query")
+        if (
+            press.get("id") == request.event_id
+            if press
+            else _is_behind(request, section(claim.update, "message"))
+        ):
+            return claim
+    return None
+
+
+def queue_name(account: str) -> str:
+    return json.dumps(["telegram", account], separators=(",", ":"))
+
+
+def is_in_thread(chat: Chat, message: dict[str, Any]) -> bool:
+    return chat.thread in (None, str(message.get("message_thread_id", 1)))
+
+
+def _claims(database: Path, account: str) -> list[Claim]:
     try:
         with read_only(database) as connection:
+            rows = connection.execute(_IN_PROGRESS, [queue_name(account)])
             return [
-                section(json.loads(row), "update") for (row,) in connection.execute(_IN_PROGRESS, [queue])
+                Claim(event_id, lane, received_at, claimed_at, section(json.loads(payload), "update"))
+                for event_id, lane, received_at, claimed_at, payload in rows
             ]
     except (sqlite3.Error, ValueError):
         return []
@@ -52,8 +82,7 @@ def _is_behind(request: Request, message: dict[str, Any]) -> bool:
         return False
     if request.event_id:
         return str(message.get("message_id")) == request.event_id
-    is_in_thread = request.chat.thread in (None, str(message.get("message_thread_id", 1)))
-    return is_in_thread and _words(message.get("text", "")) == _words(request.text)
+    return is_in_thread(request.chat, message) and _words(message.get("text", "")) == _words(request.text)
 
 
 def _words(line: str) -> tuple[str, str]:

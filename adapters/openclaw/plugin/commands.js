@@ -1,5 +1,6 @@
 // Carries commands to botcmds, and its answers back.
 
+import { reportAborts } from "./aborts.js";
 import { Overdue, TURN_TIMEOUT_MS } from "./link.js";
 
 const NOT_RUNNING = "botcmds is not running.\nbotcmds 未运行。";
@@ -34,6 +35,8 @@ export function carryCommands(api, setup, { link, inbox }) {
       return error instanceof Overdue ? "" : NOT_RUNNING;
     }
   }
+
+  reportAborts(api, link);
 
   api.on("message_received", (event, context) => {
     inbox.received(event, context, maybeOurs(event.content) ? clip(event.content) : undefined);

@@ -1,0 +1,92 @@
+"""Telling a Telegram chat which messages OpenClaw dropped because one of our commands followed them."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from botcmds.chat import Chat, Request
+from botcmds.i18n import choose_language, language, t
+from botcmds.platforms import PlatformError
+from botcmds.reply import Reply
+from botcmds.text import Text
+
+from .message import TELEGRAM_PLACE
+from .superseded import superseded_by
+from .telegram_queue import Claim, claim_of
+
+if TYPE_CHECKING:
+    from botcmds.app import App
+
+SETTLE_SECONDS = 1.0
+"""OpenClaw may file a message only after it has dropped it, and a dropped command may still reach us."""
+_QUOTED_CHARACTERS = 40
+_MOST_QUOTED = 5
+_REMEMBERED = 500
+
+log = logging.getLogger(__name__)
+
+
+class DroppedMessages:
+    def __init__(self, app: "App") -> None:
+        self._app = app
+        self._database = app.openclaw.locations.state_database
+        self._dealt_with: deque[tuple[str, str, str | None]] = deque(maxlen=_REMEMBERED)
+        """Commands that did reach us, and messages already reported."""
+        self._aborted: deque[tuple[str, str]] = deque(maxlen=_REMEMBERED)
+
+    async def note_abort(self, payload: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The plugin's word that a message's turn was called off, by a command of anyone's."""
+        message = payload["message"]
+        if place := TELEGRAM_PLACE.search(str(message.get("from"))):
+            self._aborted.append((place[1], str(message.get("messageId"))))
+        return {}
+
+    def look_behind(self, command: Request) -> None:
+        """Call this while OpenClaw still waits for the command's answer. The report follows on its own."""
+        self._dealt_with.append((command.chat.account, command.chat.id, command.event_id))
+        if claim := claim_of(command, self._database):
+            self._app.spawn(self._report(command, claim))
+
+    async def _report(self, command: Request, claim: Claim) -> None:
+        await asyncio.sleep(SETTLE_SECONDS)
+        chat, dropped = command.chat, []
+        aborted = {message_id for chat_id, message_id in self._aborted if chat_id == chat.id}
+        for message in await asyncio.to_thread(superseded_by, claim, chat, self._database, aborted):
+            name = (chat.account, chat.id, str(message["message_id"]))
+            if name not in self._dealt_with:
+                self._dealt_with.append(name)
+                dropped.append(message)
+        if not dropped:
+            return
+        typed = " ".join([command.text, *map(_words, dropped)])
+        with language(choose_language(command.locale, typed, self._app.settings.language)):
+            reply = _notice(dropped, chat)
+        try:
+            await self._app.post.send(chat, reply)
+        except PlatformError as error:
+            log.warning("A dropped message could not be reported: %s", error)
+
+
+def _notice(dropped: list[dict[str, Any]], chat: Chat) -> Reply:
+    lines = [t("⚠️ The assistant will not answer this:"), *map(_quoted, dropped[:_MOST_QUOTED])]
+    if len(dropped) > _MOST_QUOTED:
+        lines.append(t("Later messages that were also dropped: {count}", count=len(dropped) - _MOST_QUOTED))
+    lines.append(t("OpenClaw drops a message that is still waiting its turn when a command follows it."))
+    # In a group, OpenClaw had not yet decided whether the message was addressed to the assistant.
+    lines.append(
+        t("If it was for the assistant, send it again.") if chat.is_group else t("Please send it again.")
+    )
+    return Reply(lines)
+
+
+def _words(message: dict[str, Any]) -> str:
+    return " ".join((message.get("text") or message.get("caption") or "").split())
+
+
+def _quoted(message: dict[str, Any]) -> Text:
+    if not (words := _words(message)):
+        return t("A message without text, such as a photo or a voice message")
+    ending = "…" if len(words) > _QUOTED_CHARACTERS else ""
+    return t("“{words}”", words=words[:_QUOTED_CHARACTERS] + ending)
