@@ -61,7 +61,8 @@ async def publish(app: "App", view: View) -> None:
         app.bridge.publish_notes(app, {})
         return
     notes = _Notes(app, view)
-    await notes.find_unseen(view.agents())
+    # While botcmds is away, nobody notices that the file has lost a pin or is left out.
+    await notes.find_unseen(view.agents(), counts_on_file=False)
     # Under the write lock, an older set cannot be published over a newer one.
     try:
         with app.db.transaction(durable=False):
@@ -77,11 +78,13 @@ class _Notes:
         self._store = PinStore(app.db, app.openclaw.locations)
         self._unseen: dict[str, set[int]] = {}
 
-    async def find_unseen(self, agents: list[str]) -> None:
+    async def find_unseen(self, agents: list[str], *, counts_on_file: bool = True) -> None:
         """Note the owner's pins that each agent's MEMORY.md should bring to the prompt, and does not."""
         if self._view and (pins := [pin for pin in self._store.in_files() if pin.was_typed]):
             for agent in agents:
-                self._unseen[agent] = await asyncio.to_thread(_unseen, self._view, agent, pins)
+                self._unseen[agent] = await asyncio.to_thread(
+                    _unseen, self._view, agent, pins, counts_on_file
+                )
             self._store = PinStore(self._app.db, self._app.openclaw.locations)
 
     def text(self, key: str, chat: Chat | None) -> str:
@@ -185,13 +188,13 @@ def _mixes(view: View) -> bool:
     return "main" in scopes
 
 
-def _unseen(view: View, agent: str, pins: list[Pin]) -> set[int]:
+def _unseen(view: View, agent: str, pins: list[Pin], counts_on_file: bool) -> set[int]:
     memory = find_memory(view, agent)
     pins = [pin for pin in pins if pin.file == memory_file.real_path(memory)]
     if not pins or memory.obstacle is Obstacle.INJECTION_OFF:
         return set()
     loaded = ""
-    if memory.obstacle is None:
+    if counts_on_file and memory.obstacle is None:
         with suppress(OSError):  # OpenClaw cannot read it either.
             loaded = memory_file.loaded_text(memory, memory.path.read_bytes())
     return {pin.id for pin in pins if not mentions(loaded, pin.text)}

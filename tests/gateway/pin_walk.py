@@ -144,8 +144,9 @@ class Walk:
     # What botcmds adds.
 
     async def pin_in_memory(self):
-        chat = self.random.choice([OWNERS_DM, OWNERS_DM, OWNERS_DM, GROUP])
-        option = "to:memory " if chat == GROUP else self.random.choice(["", "to:memory "])
+        ways = [("", OWNERS_DM), ("to:memory ", OWNERS_DM), ("to:memory ", GROUP)]
+        # The first pin is asked about, and the answer is kept for later pins that name no place.
+        option, chat = self.random.choice(ways) if self.facts else ways[0]
         await self._pin(option, chat, {*DMS, chat}, in_memory=True)
 
     async def pin_for_the_owner(self):
@@ -194,6 +195,7 @@ class Walk:
         reply = await self._command(f"/remember {option}The word is {fact.word}", chat, "Pinned:|confirm")
         if asked := re.search(r"/session confirm \w+", reply):
             assert fact.word not in self._read()
+            self.seen["asked first"] += 1
             reply = await self._command(asked[0], chat, "Pinned:")
         fact.label = re.search(r"\bp\d+\b", reply)[0]
 
