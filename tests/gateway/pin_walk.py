@@ -45,6 +45,7 @@ WITH_BOTCMDS = WITHOUT_BOTCMDS | {
 }
 _BLOCK = re.compile(r"(<!-- botcmds:pins:start.*?-->\n).*?(<!-- botcmds:pins:end)", re.S)
 _PIN_LINE = re.compile(r"^- \[p\d+, [\d-]+\] (.*)$", re.M)
+_NOT_A_NOTICE = "^(?!📌 MEMORY.md was rewritten)"
 _MENDING_SECONDS = 30
 
 
@@ -76,6 +77,7 @@ class Walk:
         try:
             for name in [*opening, *drawn][:count]:
                 self.trail.append(name)
+                print(len(self.trail), name, flush=True)
                 self.seen[name] += 1
                 touched = await getattr(self, name)()
                 await self._let_botcmds_mend()
@@ -163,7 +165,7 @@ class Walk:
         fact = self.random.choice(live)
         reply = await self._command(f"/forget {fact.label}", fact.said_in, "Forgotten")
         fact.is_live, fact.is_left_in_file = False, fact.word in self._read()
-        assert "⚠️" in reply or not fact.is_left_in_file, f"{fact.word} silently stays in the file"
+        assert "⚠️" in reply.text or not fact.is_left_in_file, f"{fact.word} silently stays in the file"
         self.seen["left in the file"] += fact.is_left_in_file
         return await self.start_anew(fact.said_in)
 
@@ -181,7 +183,7 @@ class Walk:
         reply = await self._command("/remember", chat, "[Pp]inned here", user)
         for fact in self.facts:
             if fact.said_in == chat:
-                assert (fact.word in reply) is fact.is_live, f"The list is wrong about {fact}"
+                assert (fact.word in reply.text) is fact.is_live, f"The list is wrong about {fact}"
         return chat
 
     async def stop_botcmds(self):
@@ -192,12 +194,16 @@ class Walk:
 
     async def _pin(self, option, chat, audience, in_memory=False):
         self.facts.append(fact := Fact(self._new_word("fact"), chat, audience, in_memory))
-        reply = await self._command(f"/remember {option}The word is {fact.word}", chat, "Pinned:|confirm")
-        if asked := re.search(r"/session confirm \w+", reply):
+        is_first = len(self.facts) == 1
+        text = f"/remember {option}The word is {fact.word}"
+        reply = await self._command(text, chat, "others would get this too" if is_first else "Pinned:")
+        if is_first:
             assert fact.word not in self._read()
-            self.seen["asked first"] += 1
-            reply = await self._command(asked[0], chat, "Pinned:")
-        fact.label = re.search(r"\bp\d+\b", reply)[0]
+            sent = self.gateway.bot.sent
+            before = len(sent)
+            self.gateway.telegram.press(reply, "Put it in MEMORY.md")
+            reply = await sent.wait_for(lambda call: "Pinned:" in call.text, since=before)
+        fact.label = re.search(r"\bp\d+\b", reply.text)[0]
 
     async def _command(self, text, chat, expect, user=USER):
         if not self._botcmds:
@@ -206,7 +212,9 @@ class Walk:
         for fact in self.facts:
             if fact.is_live or fact.label in text.split():
                 fact.recalled_in.add(chat)
-        return (await self.gateway.turn(text, chat, user=user, expect=expect, timeout=60)).reply.text
+        reply = (await self.gateway.turn(text, chat, user=user, expect=_NOT_A_NOTICE, timeout=60)).reply
+        assert re.search(expect, reply.text), f"{text}: {reply.text}"
+        return reply
 
     async def _assistant_changes(self, change):
         note = self._new_note()

@@ -45,4 +45,3 @@ async def test_pins_reach_their_audience_and_cost_nothing(gateway):
     print(dict(walk.seen))
     checked = ("loaded", "left out", "pin reached", "pin reached while stopped", "forgotten and gone")
     assert all(walk.seen[each] for each in checked)
-    assert walk.seen["asked first"] == 1

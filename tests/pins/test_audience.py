@@ -1,7 +1,10 @@
 """A pin goes only where it was meant to."""
 
+import json
+
 import pytest
 
+from botcmds.adapters.openclaw.notes import notes_file
 from botcmds.chat import Chat, Role
 from botcmds.pins.prompt import notes_for
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, TOPIC, TOPIC_KEY
@@ -151,3 +154,14 @@ async def test_a_turn_with_no_sender_gets_them_only_if_it_must_be_the_owners(
     admit(home, *people, session={"dmScope": scope})
     await home.say("/remember to:me rabbit")
     assert ("rabbit" in await notes_for(home.app, key, None)) is is_given
+
+
+async def test_the_bridges_copy_has_the_files_pins_for_the_owner_alone(home, memory):
+    """While botcmds is stopped, nothing puts back a pin that the file loses."""
+    admit(home, "222")
+    home.app.bridge.install(home.app)
+    await home.say("/remember to:memory I keep bees")
+    assert await where(home, memory, "I keep bees") == {"file"}
+    copy = json.loads(notes_file(home.app.openclaw.locations).read_bytes())
+    assert "I keep bees" in copy[f"{MAIN_KEY} telegram:111"]
+    assert f"{MAIN_KEY} telegram:222" not in copy
