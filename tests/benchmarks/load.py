@@ -15,7 +15,11 @@ COMMANDS = ("/session status", "/session policy", "/session status", "/session w
 async def measure():
     async with scratch_home() as home, TelegramDriver() as driver:
         home.env |= driver.env | {"BOTCMDS_COMMANDS_PER_MINUTE": ""}
-        home.configure(session=SESSION, channels={"telegram": driver.assistant | {"groupPolicy": "open"}})
+        home.configure(
+            session=SESSION,
+            channels={"telegram": driver.assistant | {"groupPolicy": "open"}},
+            commands={"ownerAllowFrom": [driver.users["owner"]]},
+        )
         fill(home, CHATS + 1, 0)
         async with process("botcmds", "run", env=home.process_env()) as service:
             await driver.connected()

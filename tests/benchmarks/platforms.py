@@ -20,7 +20,11 @@ async def measure():
     async with contextlib.AsyncExitStack() as stack:
         home = await stack.enter_async_context(scratch_home())
         ours = {name: await stack.enter_async_context(make()) for name, make in DRIVERS.items()}
-        home.configure(session=SESSION, channels={name: driver.assistant for name, driver in ours.items()})
+        home.configure(
+            session=SESSION,
+            channels={name: driver.assistant for name, driver in ours.items()},
+            commands={"ownerAllowFrom": [driver.users["owner"] for driver in ours.values()]},
+        )
         fill(home, 50_000, 1_000_000)
         for driver in ours.values():
             home.env |= driver.env

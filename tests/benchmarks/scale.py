@@ -62,7 +62,11 @@ async def running(release, conversations, events):
     async with scratch_home() as home, TelegramDriver() as driver:
         home.release(release)
         home.env |= driver.env
-        home.configure(session=SESSION, channels={"telegram": driver.assistant})
+        home.configure(
+            session=SESSION,
+            channels={"telegram": driver.assistant},
+            commands={"ownerAllowFrom": [driver.users["owner"]]},
+        )
         fill(home, conversations, events)
         (home.workspace / "MEMORY.md").write_text("# Memory\n", encoding="utf-8")
         home.app.bridge.install(home.app)

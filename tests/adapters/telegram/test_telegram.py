@@ -24,7 +24,9 @@ async def driver(home):
     async with TelegramDriver() as driver:
         home.env |= driver.env
         driver.assistant |= {"groupPolicy": "open"}
-        home.configure(channels={"telegram": driver.assistant})
+        home.configure(
+            channels={"telegram": driver.assistant}, commands={"ownerAllowFrom": [driver.users["owner"]]}
+        )
         yield driver
         await home.restart()
 
