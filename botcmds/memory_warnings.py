@@ -55,10 +55,6 @@ def as_warning(lines: list[Text]) -> list[Text]:
     return [plain("⚠️ ") + lines[0], *lines[1:]] if lines else []
 
 
-def obstacle_warning(memory: MemoryFile) -> list[Text]:
-    return as_warning(obstacle_lines(memory))
-
-
 def obstacle_lines(memory: MemoryFile) -> list[Text]:
     """Why no chat gets the file, and the fix. Empty if nothing is in the way."""
     match memory.obstacle:

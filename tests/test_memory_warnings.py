@@ -11,7 +11,7 @@ from tests.support.stores import record_write
 
 OWNED = {"commands": {"ownerAllowFrom": ["telegram:111"]}}
 FACT = "- Mei is allergic to peanuts\n"
-COMMANDS = ("/session status", "/session why", "/probe memory peanuts", "/probe memory walnuts")
+COMMANDS = ("/session status", "/session why", "/probe memory peanuts", "/probe memory walnuts", "/remember")
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ async def test_scripts_learn_that_the_file_is_left_out(home, memory):
     assert (await home.say("/probe memory peanuts")).data["reach"] == "not-loaded"
 
 
-@pytest.mark.parametrize("command", COMMANDS[:2])
+@pytest.mark.parametrize("command", ["/session status", "/session why"])
 @pytest.mark.parametrize("origin", ["untrusted", "agent"])
 async def test_others_learn_no_path_and_no_way_round_the_guard(home, memory, command, origin):
     record_write(home.state, memory, "as the assistant left it", origin)

@@ -47,7 +47,8 @@ async def state(gateway, app):
 
 
 async def all_say(app, words):
-    replies = [await ask(app, each) for each in ("/session status", "/session why", "/probe memory Otto")]
+    commands = ("/session status", "/session why", "/remember", "/probe memory Otto")
+    replies = [await ask(app, command) for command in commands]
     doctor = [f"{check.text} {check.fix}" for check in memory_checks(app.openclaw.view(), ["telegram"])]
     said = {words in str(each) for each in [*replies, doctor]}
     assert len(said) == 1, [*map(str, replies), doctor]
