@@ -12,7 +12,7 @@ from botcmds.chat import Request, Role, Sender
 from botcmds.openclaw.memory import find_memory
 from botcmds.openclaw.trust import Trust
 from botcmds.pins.block import read_block
-from tests.support.assistant import OWNED, assistant_does, edit, start_afresh, write
+from tests.support.assistant import assistant_does, edit, start_afresh, write
 from tests.support.bridged import bridged, bridged_process, install_bridge
 from tests.support.home import DM, until
 from tests.support.telegram import USER, User, dm, general, supergroup, topic
@@ -21,7 +21,7 @@ pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
 FRIEND = User(222)
 GATEWAY = {
     "start": False,
-    "config": OWNED | {"channels": {"telegram": {"allowFrom": [str(USER.id), str(FRIEND.id)]}}},
+    "config": {"channels": {"telegram": {"allowFrom": [str(USER.id), str(FRIEND.id)]}}},
 }
 DIARY = "# Memory\n\nThe walrus is called Otto\n"
 
