@@ -12,7 +12,7 @@ import certifi
 from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
 from yarl import URL
 
-from botcmds.platforms import CannotListen
+from botcmds.core.platforms import CannotListen
 
 NETWORK_ERRORS = (aiohttp.ClientError, OSError, EOFError, ProxyError, ProxyConnectionError, ProxyTimeoutError)
 """Their messages may quote a URL, and with it a token or a proxy's password: show only their type."""

@@ -6,20 +6,20 @@ from collections.abc import Coroutine, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from botcmds import dispatch
-from botcmds.chat import Request
-from botcmds.database import Database, Facts
-from botcmds.events import EventLog
-from botcmds.openclaw.credentials import gateway_endpoint
+from botcmds.base.chat import Request
+from botcmds.base.reply import Reply
+from botcmds.core import dispatch
+from botcmds.core.messenger import Messenger
+from botcmds.core.platforms import Bridge, PlatformError, Responder, load_bridge
+from botcmds.core.rate_limit import RateLimit
+from botcmds.core.settings import load_settings
+from botcmds.openclaw.config.secrets import gateway_endpoint
 from botcmds.openclaw.installation import Installation
-from botcmds.platforms import Bridge, PlatformError, Responder, load_bridge
-from botcmds.post import Post
-from botcmds.rate_limit import RateLimit
-from botcmds.reply import Reply
-from botcmds.settings import load_settings
+from botcmds.storage.database import Database, Facts
+from botcmds.storage.event_log import EventLog
 
 if TYPE_CHECKING:
-    from botcmds.openclaw.gateway import GatewayClient
+    from botcmds.openclaw.rpc.client import GatewayClient
 
 PROGRESS_SECONDS = 3.0
 """Telegram allows a group 20 messages a minute, edits included."""
@@ -34,14 +34,14 @@ class App:
         self.db = Database(self.settings.home, busy_seconds)
         self.events = EventLog(self.db)
         self.openclaw = Installation(env, self.settings, Facts(self.db))
-        self.post = Post(self)
+        self.messenger = Messenger(self)
         self.rate_limit = RateLimit(self.settings.commands_per_minute)
         self.is_serving = False
         self._tasks: set[asyncio.Task[Any]] = set()
 
     @cached_property
     def gateway(self) -> "GatewayClient":
-        from botcmds.openclaw.gateway import GatewayClient
+        from botcmds.openclaw.rpc.client import GatewayClient
 
         identity = self.settings.home / "device.pem"
         return GatewayClient(
@@ -76,7 +76,7 @@ class App:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self.post.close()
+        await self.messenger.close()
         if "gateway" in vars(self):
             await self.gateway.close()
         self.events.flush()

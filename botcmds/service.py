@@ -7,20 +7,20 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from botcmds import deliveries
 from botcmds.app import App
-from botcmds.durations import DAY
-from botcmds.i18n import language
-from botcmds.openclaw.credentials import is_assistants
-from botcmds.pins.jobs import keep_pins
-from botcmds.pins.store import prune as prune_pins
-from botcmds.platforms import Bot, CannotListen, PlatformError, load_platform
-from botcmds.probe.jobs import probe_jobs
-from botcmds.reply import Problem
-from botcmds.resets.watcher import watch_resets
-from botcmds.running import keep_beating, sole_service
-from botcmds.timeout_watcher import enforce_timeouts
-from botcmds.times import now_ms
+from botcmds.base.durations import DAY
+from botcmds.base.i18n import language
+from botcmds.base.reply import Problem
+from botcmds.base.times import now_ms
+from botcmds.core import deduplicate as deliveries
+from botcmds.core.platforms import Bot, CannotListen, PlatformError, load_platform
+from botcmds.core.service_lock import keep_beating, sole_service
+from botcmds.features.notify.watcher import watch_resets
+from botcmds.features.pins.jobs import keep_pins
+from botcmds.features.pins.store import prune as prune_pins
+from botcmds.features.probe.jobs import probe_jobs
+from botcmds.features.timeouts.jobs import enforce_timeouts
+from botcmds.openclaw.config.secrets import is_assistants
 
 FIRST_RETRY_SECONDS = 1.0
 # Discord resets a bot's token after 1,000 log-ins in a day, which this keeps far away.

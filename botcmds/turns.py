@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from botcmds.app import App
-from botcmds.chat import Chat
-from botcmds.pins.prompt import notes_for
-from botcmds.resets.chats import is_chat_key, remember_chat
-from botcmds.resets.history import record_session_end
-from botcmds.resets.resuming import resumed_text
+from botcmds.base.chat import Chat
+from botcmds.features.pins.prompt import notes_for
+from botcmds.features.resume.store import resumed_text
+from botcmds.sessions.known_chats import is_chat_key, remember_chat
+from botcmds.sessions.reset_log import record_session_end
 
 
 async def notes_for_turn(app: App, session_key: str, chat: Chat | None) -> str:

@@ -11,7 +11,7 @@ from babel.messages.catalog import Catalog
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
-from botcmds.i18n import DOMAIN, LOCALES
+from botcmds.base.i18n import DOMAIN, LOCALES
 
 ROOT = Path(__file__).parents[1]
 _FIXED_DATE = datetime(2027, 1, 1, tzinfo=UTC)

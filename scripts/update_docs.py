@@ -9,10 +9,10 @@ from pathlib import Path
 from unicodedata import east_asian_width
 
 from botcmds.app import App
-from botcmds.chat import Request, Role, Sender
-from botcmds.commands.table import COMMANDS
-from botcmds.sample import CHATS, PERSON, Sample
-from botcmds.times import moment_of, now_ms
+from botcmds.base.chat import Request, Role, Sender
+from botcmds.base.times import moment_of, now_ms
+from botcmds.cli.demo_home import CHATS, PERSON, Sample
+from botcmds.core.command import COMMANDS
 
 DOCS = Path(__file__).parents[1] / "docs"
 EVENING = moment_of(datetime.fromisoformat("2027-01-04T22:48+08:00"))

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from tests.support.home import Home
+from tests.support.home import NEW, OLD, Home
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -12,3 +12,10 @@ async def home(tmp_path):
     home = Home(tmp_path)
     yield home
     await home.restart()
+
+
+@pytest.fixture(params=[NEW, OLD], ids=["sqlite", "json"])
+def either(request, home):
+    """A home with each kind of store."""
+    home.release(request.param)
+    return home

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from botcmds.settings import Settings
+from botcmds.core.settings import Settings
 from scripts import update_docs
 
 ROOT = Path(__file__).parents[1]

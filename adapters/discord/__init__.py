@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from botcmds.platforms import Bot, Outbox
+from botcmds.core.platforms import Bot, Outbox
 
 if TYPE_CHECKING:
     from botcmds.app import App

@@ -13,10 +13,10 @@ from typing import Self
 import discord
 from discord.http import Route
 
-from botcmds.chat import Chat
-from botcmds.platforms import PlatformError
-from botcmds.reply import Reply
-from botcmds.text import plain
+from botcmds.base.chat import Chat
+from botcmds.base.reply import Reply
+from botcmds.base.text import plain
+from botcmds.core.platforms import PlatformError
 
 from .outbox import DiscordOutbox
 from .pages import post_all

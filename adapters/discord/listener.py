@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, cast
 import discord
 from discord.http import Route
 
-from botcmds.chat import Chat, Request, Sender, Way
-from botcmds.platforms import Bot, CannotListen, PlatformError
+from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.core.platforms import Bot, CannotListen, PlatformError
 
 from .interaction import InteractionResponder
 from .menu import is_current, menu, picked
@@ -85,7 +85,7 @@ class Companion(discord.Client):
             addressed=True,
         )
         # The core's own outbox outlives this connection, as long work may.
-        outbox = cast(DiscordOutbox, await self._app.post.outbox_of(self._bot))
+        outbox = cast(DiscordOutbox, await self._app.messenger.outbox_of(self._bot))
         async with InteractionResponder(interaction, outbox, chat, likely_personal=personal) as responder:
             await self._app.serve(request, responder)
 

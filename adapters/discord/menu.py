@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from botcmds.commands.table import COMMANDS, ROOTS, Argument, Command
-from botcmds.i18n import language, t
-from botcmds.text import excerpt
+from botcmds.base.i18n import language, t
+from botcmds.base.text import excerpt
+from botcmds.core.command import COMMANDS, ROOTS, Argument, Command
 
 Json = dict[str, Any]
 

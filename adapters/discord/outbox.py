@@ -8,10 +8,10 @@ from typing import Any, Self
 from discord import ChannelType
 from discord.http import HTTPClient, Route
 
-from botcmds.chat import Chat, Request, Sender, Way
-from botcmds.i18n import t
-from botcmds.platforms import Bot, CannotListen, Check, PlatformError
-from botcmds.reply import Reply
+from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.base.i18n import t
+from botcmds.base.reply import Reply
+from botcmds.core.platforms import Bot, CannotListen, Check, PlatformError
 
 from .pages import post_all
 from .permissions import manages, permissions_in

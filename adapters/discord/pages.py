@@ -4,16 +4,16 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from http import HTTPStatus
 
-from botcmds.i18n import t
-from botcmds.reply import Reply
+from botcmds.base.i18n import t
+from botcmds.base.reply import Reply
 
 from .render import Message, render
 from .rest import Refused
 
-Post = Callable[[Message], Awaitable[str]]
+Messenger = Callable[[Message], Awaitable[str]]
 
 
-async def post_all(messages: Iterable[Message], post: Post) -> str:
+async def post_all(messages: Iterable[Message], post: Messenger) -> str:
     """Returns the id of the last. A file that Discord refuses does not take its text down with it."""
     last = ""
     for message in messages:

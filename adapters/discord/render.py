@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from botcmds.reply import Attachment, Button, Reply
-from botcmds.text import Text, excerpt, utf16_length
+from botcmds.base.reply import Attachment, Button, Reply
+from botcmds.base.text import Text, excerpt, utf16_length
 
 MAX_CONTENT = 2000
 MAX_LABEL = 80

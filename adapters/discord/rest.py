@@ -10,8 +10,8 @@ from typing import Any
 import discord
 from discord.http import HTTPClient, Route
 
-from botcmds.platforms import Bot, CannotListen, PlatformError
-from botcmds.text import excerpt
+from botcmds.base.text import excerpt
+from botcmds.core.platforms import Bot, CannotListen, PlatformError
 
 from ..network import NETWORK_ERRORS, path_to
 from .render import Message

@@ -8,7 +8,7 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 from yarl import URL
 
-from botcmds.platforms import Bot, PlatformError
+from botcmds.core.platforms import Bot, PlatformError
 
 from .rest import Rest
 

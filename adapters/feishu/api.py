@@ -9,9 +9,9 @@ from typing import Any
 
 import aiohttp
 
-from botcmds.i18n import t
-from botcmds.platforms import Bot, CannotListen, PlatformError
-from botcmds.text import excerpt
+from botcmds.base.i18n import t
+from botcmds.base.text import excerpt
+from botcmds.core.platforms import Bot, CannotListen, PlatformError
 
 from ..network import NETWORK_ERRORS, path_to
 from . import sdk

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from botcmds.chat import Chat
-from botcmds.reply import Button, Reply
-from botcmds.text import Text
+from botcmds.base.chat import Chat
+from botcmds.base.reply import Button, Reply
+from botcmds.base.text import Text
 
 TEXT_BYTES = 18_000
 """Of the 30 KB that a request may take. The rest is for buttons and the envelope."""

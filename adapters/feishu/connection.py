@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import aiohttp
 
-from botcmds.platforms import PlatformError
+from botcmds.core.platforms import PlatformError
 
 from ..network import NETWORK_ERRORS
 from . import sdk

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from botcmds.chat import Chat, Request, Sender, Way
+from botcmds.base.chat import Chat, Request, Sender, Way
 
 from . import sdk
 from .content import text_of

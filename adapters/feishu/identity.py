@@ -6,10 +6,10 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from botcmds.chat import Request
-from botcmds.openclaw.accounts import resolve_account
-from botcmds.openclaw.credentials import assistant_bot
-from botcmds.platforms import Bot, PlatformError
+from botcmds.base.chat import Request
+from botcmds.core.platforms import Bot, PlatformError
+from botcmds.openclaw.config.accounts import resolve_account
+from botcmds.openclaw.config.secrets import assistant_bot
 
 from . import sdk
 from .outbox import shared_outbox

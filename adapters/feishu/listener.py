@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from botcmds.commands.parser import is_ours
-from botcmds.i18n import choose_language, language, t
-from botcmds.platforms import Bot, PlatformError, Responder
-from botcmds.reply import Reply
-from botcmds.text import Text
+from botcmds.base.i18n import choose_language, language, t
+from botcmds.base.reply import Reply
+from botcmds.base.text import Text
+from botcmds.core.parser import is_ours
+from botcmds.core.platforms import Bot, PlatformError, Responder
 
 from . import events
 from .connection import receive_events

@@ -5,10 +5,10 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
-from botcmds.chat import Chat, Request, Sender
-from botcmds.i18n import later, t
-from botcmds.platforms import Bot, Check, PlatformError, Responder
-from botcmds.text import plain
+from botcmds.base.chat import Chat, Request, Sender
+from botcmds.base.i18n import gettext_noop, t
+from botcmds.base.text import plain
+from botcmds.core.platforms import Bot, Check, PlatformError, Responder
 
 from . import sdk
 from .api import Api
@@ -25,16 +25,16 @@ _MENTION_TAG = re.compile(r'<at user_id="[^"]*">([^<]*)</at>')
 
 # What each scope is for, then the narrowest scope that allows it, then wider ones.
 SCOPES = {
-    later("sending replies"): ("im:message:send_as_bot", "im:message"),
-    later("receiving DMs"): ("im:message.p2p_msg:readonly", "im:message.p2p_msg"),
-    later("receiving mentions in groups"): (
+    gettext_noop("sending replies"): ("im:message:send_as_bot", "im:message"),
+    gettext_noop("receiving DMs"): ("im:message.p2p_msg:readonly", "im:message.p2p_msg"),
+    gettext_noop("receiving mentions in groups"): (
         "im:message.group_at_msg:readonly",
         "im:message.group_at_msg",
         "im:message.group_msg",
     ),
-    later("telling who is a group's admin"): ("im:chat:readonly", "im:chat:read", "im:chat"),
-    later("sending files"): ("im:resource", "im:resource:upload"),
-    later("reading a quoted message"): ("im:message:readonly", "im:message"),
+    gettext_noop("telling who is a group's admin"): ("im:chat:readonly", "im:chat:read", "im:chat"),
+    gettext_noop("sending files"): ("im:resource", "im:resource:upload"),
+    gettext_noop("reading a quoted message"): ("im:message:readonly", "im:message"),
 }
 
 
@@ -96,4 +96,4 @@ class FeishuOutbox:
 
 async def shared_outbox(app: "App", bot: Bot) -> FeishuOutbox:
     """The core's, which stays open for long work that outlives a connection."""
-    return cast(FeishuOutbox, await app.post.outbox_of(bot))
+    return cast(FeishuOutbox, await app.messenger.outbox_of(bot))

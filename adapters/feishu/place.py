@@ -7,7 +7,7 @@ there: Feishu posts to a topic only by replying to one of its messages.
 from dataclasses import replace
 from typing import Any
 
-from botcmds.chat import Chat
+from botcmds.base.chat import Chat
 
 
 def placed(chat: Chat, message: Any) -> Chat:

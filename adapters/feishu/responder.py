@@ -4,10 +4,10 @@ import json
 import uuid
 from typing import Any
 
-from botcmds.chat import Chat, Way
-from botcmds.i18n import t
-from botcmds.platforms import PlatformError
-from botcmds.reply import Attachment, Reply
+from botcmds.base.chat import Chat, Way
+from botcmds.base.i18n import t
+from botcmds.base.reply import Attachment, Reply
+from botcmds.core.platforms import PlatformError
 
 from . import sdk
 from .api import Api, Refusal

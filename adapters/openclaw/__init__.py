@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from botcmds.platforms import Bridge, Check
-from botcmds.reply import Reply
+from botcmds.base.reply import Reply
+from botcmds.core.platforms import Bridge, Check
 
 from .layout import is_loaded
 from .limits import missing_permission

@@ -10,13 +10,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from botcmds import turns
-from botcmds.assistant_chats import fitted
-from botcmds.chat import Chat, Request, Sender
-from botcmds.commands.parser import is_ours
-from botcmds.openclaw.releases import parse_version, rules_for
-from botcmds.platforms import Outbox, PlatformError
-from botcmds.reply import Problem, Reply
-from botcmds.times import now_ms
+from botcmds.base.chat import Chat, Request, Sender
+from botcmds.base.reply import Problem, Reply
+from botcmds.base.times import now_ms
+from botcmds.core.assistant_chats import for_assistant_chat
+from botcmds.core.parser import is_ours
+from botcmds.core.platforms import Outbox, PlatformError
+from botcmds.openclaw.releases import parse_version, traits_for
 
 from .dropped import DroppedMessages
 from .message import Message, chat_of, command_line, request_of
@@ -76,14 +76,14 @@ class Calls:
             # Its time is all by which such a command can be paired with a companion's copy.
             request = replace(request, event_id=secrets.token_hex(8), sent_at=now_ms())
         release = parse_version(payload.get("gateway", {}).get("version"))
-        can_be_silent = not message.get("registered") or bool(release and rules_for(release).silent_commands)
+        can_be_silent = not message.get("registered") or bool(release and traits_for(release).silent_commands)
         fit = partial(self._fitted, request.chat)
         responder = BridgeResponder(platform, fit, must_return_text=not can_be_silent)
         await self._app.serve(request, responder)
         return {"text": responder.finish_call()}
 
     def _fitted(self, chat: Chat, reply: Reply) -> Reply:
-        return fitted(reply, chat, self._app.openclaw.last_good)
+        return for_assistant_chat(reply, chat, self._app.openclaw.last_good)
 
     async def _notes(self, payload: Payload) -> Payload:
         chat = await self._chat_of_turn(payload["message"]) if payload.get("message") else None
@@ -122,7 +122,7 @@ class Calls:
 
     async def _outbox(self, chat: Chat) -> Outbox | None:
         try:
-            return await self._app.post.outbox(chat)
+            return await self._app.messenger.outbox(chat)
         except (Problem, PlatformError) as error:
             log.warning("The assistant's %s credentials are of no use: %s", chat.channel, error)
             return None

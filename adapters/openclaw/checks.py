@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import aiohttp
 
-from botcmds.i18n import t
-from botcmds.openclaw.gateway import GatewayDown, GatewayError
+from botcmds.base.i18n import t
+from botcmds.base.reply import Problem
+from botcmds.core.platforms import Check
+from botcmds.openclaw.rpc.client import GatewayDown, GatewayError
 from botcmds.openclaw.view import View
-from botcmds.platforms import Check
-from botcmds.reply import Problem
 
 from .client import call
 from .layout import ban, endpoint_file, is_allowed, is_copied, plugin_folder

@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
-from botcmds.i18n import t
-from botcmds.openclaw.config import KeyPath, dig, items
-from botcmds.openclaw.config_edit import Draft
+from botcmds.base.i18n import t
+from botcmds.base.reply import Problem
+from botcmds.openclaw.config.edit import Draft
+from botcmds.openclaw.config.load import KeyPath, dig, items
 from botcmds.openclaw.view import View
-from botcmds.reply import Problem
 
 from .layout import (
     ALLOW,
@@ -54,7 +54,7 @@ class Receipt:
 
 def add_bridge(draft: Draft, receipt: Receipt) -> None:
     view = draft.view
-    takes_access = view.possible_rules[0].conversation_access_key
+    takes_access = view.possible_traits[0].conversation_access_key
     for path in (ENABLED, CONVERSATION_ACCESS) if takes_access else (ENABLED,):
         if dig(view.data, *path) is None:
             receipt.note(view, path)

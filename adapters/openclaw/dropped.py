@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from botcmds.chat import Chat, Request
-from botcmds.i18n import choose_language, language, t
-from botcmds.platforms import PlatformError
-from botcmds.reply import Reply
-from botcmds.text import Text
+from botcmds.base.chat import Chat, Request
+from botcmds.base.i18n import choose_language, language, t
+from botcmds.base.reply import Reply
+from botcmds.base.text import Text
+from botcmds.core.platforms import PlatformError
 
 from .message import TELEGRAM_PLACE
 from .superseded import superseded_by
@@ -64,7 +64,7 @@ class DroppedMessages:
         with language(choose_language(command.locale, typed, self._app.settings.language)):
             reply = _notice(dropped, chat)
         try:
-            await self._app.post.send(chat, reply)
+            await self._app.messenger.send(chat, reply)
         except PlatformError as error:
             log.warning("A dropped message could not be reported: %s", error)
 

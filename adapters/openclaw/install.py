@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from botcmds.files import write_private
-from botcmds.i18n import t
-from botcmds.openclaw.config import dig, items
-from botcmds.openclaw.config_edit import Edit, plan_edit, write_edit
+from botcmds.base.files import write_private
+from botcmds.base.i18n import t
+from botcmds.base.reply import Problem, Reply
+from botcmds.base.text import Text, join
+from botcmds.openclaw.config.edit import Edit, plan_edit, write_edit
+from botcmds.openclaw.config.load import dig, items
 from botcmds.openclaw.view import View
-from botcmds.reply import Problem, Reply
-from botcmds.text import Text, join
 
 from .config_changes import Receipt, add_bridge, remove_bridge
 from .layout import (
@@ -135,7 +135,7 @@ def _report(edit: Edit, *, is_new: bool, is_refreshed: bool) -> list[Text]:
 def _how_it_applies(edit: Edit) -> Text:
     view = edit.after
     is_watching = dig(view.data, "gateway", "reload", "mode") != "off"
-    if edit.contents and is_watching and view.version and view.rules.plugins_hot_load:
+    if edit.contents and is_watching and view.version and view.traits.plugins_hot_load:
         return t("A running gateway takes this up by itself within seconds.")
     return _restart()
 

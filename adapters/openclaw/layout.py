@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from botcmds.i18n import t
-from botcmds.openclaw.config import dig, items
+from botcmds.base.i18n import t
+from botcmds.base.text import Text
+from botcmds.openclaw.config.load import dig, items
 from botcmds.openclaw.locations import Locations
 from botcmds.openclaw.view import View
-from botcmds.text import Text
 
 PLUGIN_ID = "botcmds"
 ENTRY = ("plugins", "entries", PLUGIN_ID)

@@ -1,10 +1,10 @@
 """What the bridge cannot do on this release or with this config, for `install` and `doctor` to say."""
 
-from botcmds.i18n import t
-from botcmds.openclaw.config import dig
+from botcmds.base.i18n import t
+from botcmds.base.text import Text
+from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.releases import ERAS, version_text
 from botcmds.openclaw.view import View
-from botcmds.text import Text
 
 from .layout import (
     CONVERSATION_ACCESS,
@@ -13,13 +13,13 @@ from .layout import (
 
 
 def release_limits(view: View) -> list[Text]:
-    if view.rules.dispatch_hook:
+    if view.traits.dispatch_hook:
         return []
     return [
         t(
             "Before {release}, OpenClaw keeps `/session` to itself, so type `/sess` instead. "
             "`/remember`, `/forget` and `/probe` work as usual.",
-            release=version_text(next(rules.since for rules in ERAS if rules.dispatch_hook)),
+            release=version_text(next(traits.since for traits in ERAS if traits.dispatch_hook)),
         ),
         t("There, a command that is not in the platform's own menu also restarts the idle clock."),
     ]
@@ -33,7 +33,7 @@ def missing_permission(view: View) -> tuple[Text, Text] | None:
     for key in (PROMPT_INJECTION, CONVERSATION_ACCESS):
         if dig(view.data, *key) is False:
             return loss, t("Set `{key}` to `true`.", key=".".join(key))
-    if dig(view.data, *CONVERSATION_ACCESS) or not view.rules.conversation_access_key:
+    if dig(view.data, *CONVERSATION_ACCESS) or not view.traits.conversation_access_key:
         return None
     if view.version:
         return loss, t("Run `botcmds install` again.")

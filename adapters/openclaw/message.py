@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from botcmds.chat import Chat, Request, Sender, Way
-from botcmds.openclaw.keys import is_room
+from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.openclaw.channels.keys import is_room
 
 Message = Mapping[str, Any]
 

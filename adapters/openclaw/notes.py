@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from botcmds.files import write_private
-from botcmds.i18n import t
+from botcmds.base.files import write_private
+from botcmds.base.i18n import t
+from botcmds.base.reply import Problem
 from botcmds.openclaw.locations import Locations
-from botcmds.reply import Problem
 
 from .layout import endpoint_file
 

@@ -5,8 +5,8 @@ from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 
-from botcmds.commands.table import ALIASES, COMMANDS, ROOTS
-from botcmds.i18n import language, t
+from botcmds.base.i18n import language, t
+from botcmds.core.command import ALIASES, COMMANDS, ROOTS
 from botcmds.openclaw.releases import ERAS, version_text
 
 from .message import MENTION
@@ -31,7 +31,7 @@ _RULES = {
     "maybeOurs": MAYBE_OURS,
     "surelyOurs": SURELY_OURS,
     "conversationAccessSince": version_text(
-        next(rules.since for rules in ERAS if rules.conversation_access_key)
+        next(traits.since for traits in ERAS if traits.conversation_access_key)
     ),
 }
 

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
-from botcmds.i18n import t
-from botcmds.platforms import PlatformError, Responder
-from botcmds.reply import Reply
+from botcmds.base.i18n import t
+from botcmds.base.reply import Reply
+from botcmds.core.platforms import PlatformError, Responder
 
-from .inert import render
+from .render import render
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 
-from botcmds.files import ChangedMeanwhile, remove_file, write_private
-from botcmds.platforms import PlatformError
+from botcmds.base.files import ChangedMeanwhile, remove_file, write_private
+from botcmds.core.platforms import PlatformError
 
 from .calls import Calls, Payload
 from .layout import endpoint_file, is_copied

@@ -5,9 +5,9 @@ import logging
 import sqlite3
 from typing import TYPE_CHECKING
 
-from botcmds.chat import Chat
-from botcmds.moves import move_chat, stored_chats
-from botcmds.platforms import MovingChats, Outbox, PlatformError
+from botcmds.base.chat import Chat
+from botcmds.core.platforms import MovingChats, Outbox, PlatformError
+from botcmds.storage.chat_ids import move_chat, stored_chats
 
 if TYPE_CHECKING:
     from botcmds.app import App

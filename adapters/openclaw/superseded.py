@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from botcmds.chat import Chat
-from botcmds.openclaw.config import dig, section
-from botcmds.openclaw.database import read_only
+from botcmds.base.chat import Chat
+from botcmds.openclaw.config.load import dig, section
+from botcmds.openclaw.readonly import read_only
 
 from .telegram_queue import Claim, is_in_thread, queue_name
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from botcmds.chat import Chat, Request
-from botcmds.openclaw.config import dig, section
-from botcmds.openclaw.database import read_only
-from botcmds.spelling import fold
+from botcmds.base.chat import Chat, Request
+from botcmds.base.spelling import fold
+from botcmds.openclaw.config.load import dig, section
+from botcmds.openclaw.readonly import read_only
 
 _IN_PROGRESS = """
     select event_id, lane_key, received_at, claimed_at, payload_json from channel_ingress_events

@@ -18,7 +18,7 @@ from telegram.error import (
 )
 from telegram.warnings import PTBDeprecationWarning
 
-from botcmds.platforms import Bot, CannotListen, PlatformError
+from botcmds.core.platforms import Bot, CannotListen, PlatformError
 
 from .transport import Transport
 

@@ -12,10 +12,10 @@ from functools import partial
 from telegram import Update
 
 from botcmds.app import App
-from botcmds.commands.table import ROOTS
-from botcmds.i18n import LOCALES, language, t
-from botcmds.moves import move_chat
-from botcmds.platforms import Bot, PlatformError
+from botcmds.base.i18n import LOCALES, language, t
+from botcmds.core.command import ROOTS
+from botcmds.core.platforms import Bot, PlatformError
+from botcmds.storage.chat_ids import move_chat
 
 from .api import Api
 from .outbox import TelegramOutbox
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 async def listen(app: App, bot: Bot, ready: Callable[[], None]) -> None:
-    outbox = await app.post.outbox_of(bot)
+    outbox = await app.messenger.outbox_of(bot)
     assert isinstance(outbox, TelegramOutbox)
     api = outbox.api
     username = (await api.call(api.bot.get_me)).username or ""

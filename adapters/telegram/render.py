@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from html import escape
 from itertools import groupby
 
-from botcmds.reply import Reply
-from botcmds.text import Text, utf16_length
+from botcmds.base.reply import Reply
+from botcmds.base.text import Text, utf16_length
 
 MAX_LENGTH = 4096
 MAX_ENTITIES = 100

@@ -4,7 +4,7 @@ import re
 
 from telegram import CallbackQuery, Message, User
 
-from botcmds.chat import Chat, Request, Sender, Way
+from botcmds.base.chat import Chat, Request, Sender, Way
 
 GENERAL_TOPIC = "1"
 _OTHER_BOT = re.compile(r"\s*[/／]\w+[@＠]([A-Za-z0-9_]+)")

@@ -9,13 +9,13 @@ from pathlib import Path
 import click
 
 from botcmds.app import App
-from botcmds.chat import Request, Role, Sender
-from botcmds.cli.shell import finish, language_option, show, with_app
-from botcmds.durations import parse_duration
-from botcmds.i18n import current_language, language_of, t
-from botcmds.reply import Problem, Reply
-from botcmds.sample import CHATS, PERSON, Sample
-from botcmds.spelling import fold
+from botcmds.base.chat import Request, Role, Sender
+from botcmds.base.durations import parse_duration
+from botcmds.base.i18n import current_language, language_of, t
+from botcmds.base.reply import Problem, Reply
+from botcmds.base.spelling import fold
+from botcmds.cli.demo_home import CHATS, PERSON, Sample
+from botcmds.cli.terminal import finish, language_option, show, with_app
 
 TOUR = ("/session status", "/session why", "/session policy")
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import click
 
 from botcmds.app import App
-from botcmds.cli.shell import language_option, printable, with_app
-from botcmds.i18n import t
-from botcmds.reply import Reply
-from botcmds.running import is_alive
-from botcmds.wording import describe_rule, name_source, name_type
+from botcmds.base.i18n import t
+from botcmds.base.reply import Reply
+from botcmds.cli.terminal import language_option, printable, with_app
+from botcmds.core.service_lock import is_alive
+from botcmds.sessions.describe import describe_rule, name_source, name_type
 
 if TYPE_CHECKING:
-    from botcmds.doctor import Report
+    from botcmds.cli.checks import Report
 
 _MARKS = {"ok": "✅", "warning": "⚠️", "failed": "❌"}
 
@@ -29,7 +29,7 @@ def doctor(lang: str | None, as_json: bool, alive: bool) -> None:
     async def check(app: App) -> bool:
         if alive:
             return is_alive(app.settings.home)
-        from botcmds.doctor import examine
+        from botcmds.cli.checks import examine
 
         report = await examine(app)
         click.echo(json.dumps(_as_data(report)) if as_json else printable("\n".join(_as_lines(report))))

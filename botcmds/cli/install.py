@@ -6,8 +6,8 @@ from collections.abc import Callable
 import click
 
 from botcmds.app import App
-from botcmds.cli.shell import language_option, show, with_app
-from botcmds.reply import Reply
+from botcmds.base.reply import Reply
+from botcmds.cli.terminal import language_option, show, with_app
 
 
 def _do(action: Callable[[App], Reply], lang: str | None) -> None:

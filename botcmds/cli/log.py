@@ -6,7 +6,7 @@ from datetime import datetime
 import click
 
 from botcmds.app import App
-from botcmds.cli.shell import printable, with_app
+from botcmds.cli.terminal import printable, with_app
 
 
 @click.command()

@@ -9,9 +9,9 @@ import click
 
 from botcmds import service
 from botcmds.app import App
-from botcmds.cli.shell import with_app
-from botcmds.redaction import RedactingFormatter
-from botcmds.reply import Problem
+from botcmds.base.reply import Problem
+from botcmds.cli.redaction import RedactingFormatter
+from botcmds.cli.terminal import with_app
 
 log = logging.getLogger(__name__)
 

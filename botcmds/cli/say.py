@@ -8,16 +8,16 @@ from pathlib import Path
 
 import click
 
-from botcmds.access import owners
 from botcmds.app import App
-from botcmds.chat import Chat, Request, Role, Sender
-from botcmds.cli.shell import finish, language_option, show, with_app
-from botcmds.i18n import t
-from botcmds.openclaw.policy import CHANNEL_NICKNAMES
-from botcmds.reply import Problem, Reply
-from botcmds.settings import BOT_KEYS
-from botcmds.spelling import fold, nearest
-from botcmds.times import moment_of
+from botcmds.base.chat import Chat, Request, Role, Sender
+from botcmds.base.i18n import t
+from botcmds.base.reply import Problem, Reply
+from botcmds.base.spelling import fold, nearest
+from botcmds.base.times import moment_of
+from botcmds.cli.terminal import finish, language_option, show, with_app
+from botcmds.core.access import owners
+from botcmds.core.settings import BOT_KEYS
+from botcmds.openclaw.policy.resolve import CHANNEL_NICKNAMES
 
 SHELL_USER = "shell"
 

@@ -11,16 +11,16 @@ from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
 
-from botcmds.database import Facts
-from botcmds.i18n import t
-from botcmds.openclaw.config import Config, dig, load_config
-from botcmds.openclaw.database import database_signature, read_only
+from botcmds.base.i18n import t
+from botcmds.base.reply import Problem
+from botcmds.core.settings import Settings, find_zone
+from botcmds.openclaw.config.load import Config, dig, load_config
 from botcmds.openclaw.locations import locate
+from botcmds.openclaw.readonly import database_signature, read_only
 from botcmds.openclaw.releases import Version, parse_version
-from botcmds.openclaw.store import JsonStore, SqliteStore
+from botcmds.openclaw.stores.base import JsonStore, SqliteStore
 from botcmds.openclaw.view import View
-from botcmds.reply import Problem
-from botcmds.settings import Settings, find_zone
+from botcmds.storage.database import Facts
 
 STATE_LOOK_SECONDS = 5
 """The state database changes all the time, and its release only with a restart, which takes longer."""

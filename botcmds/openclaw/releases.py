@@ -16,7 +16,7 @@ _BACKLOG = {"steer+backlog": "steer-backlog"}
 
 
 @dataclass(frozen=True, eq=False)
-class Rules:
+class ReleaseTraits:
     """How a release behaves. The defaults are the oldest release's."""
 
     since: Version = OLDEST
@@ -191,8 +191,8 @@ _CHANGES: dict[Version, dict[str, Any]] = {
 }
 
 
-def _eras() -> tuple[Rules, ...]:
-    eras = [Rules()]
+def _eras() -> tuple[ReleaseTraits, ...]:
+    eras = [ReleaseTraits()]
     for since, changes in _CHANGES.items():
         eras.append(replace(eras[-1], since=since, **changes))
     return tuple(eras)
@@ -202,8 +202,8 @@ ERAS = _eras()
 
 
 @cache
-def rules_for(version: Version) -> Rules:
-    return next((rules for rules in reversed(ERAS) if rules.since <= version), ERAS[0])
+def traits_for(version: Version) -> ReleaseTraits:
+    return next((traits for traits in reversed(ERAS) if traits.since <= version), ERAS[0])
 
 
 def parse_version(text: object) -> Version | None:

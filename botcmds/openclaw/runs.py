@@ -2,7 +2,7 @@
 
 from pathlib import PureWindowsPath
 
-from botcmds.openclaw.store import Entry, Store
+from botcmds.openclaw.stores.base import Entry, Store
 
 
 def is_running(entry: Entry) -> bool:

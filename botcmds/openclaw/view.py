@@ -7,25 +7,25 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from botcmds.chat import Chat, ChatType, Sender
-from botcmds.i18n import current_language, t
-from botcmds.openclaw.accounts import DEFAULT_AGENT, default_agent, roster
-from botcmds.openclaw.config import Config, dig, outside_includes, section
-from botcmds.openclaw.database import signature
-from botcmds.openclaw.keys import Derivation, derive
+from botcmds.base.chat import Chat, ChatType, Sender
+from botcmds.base.i18n import current_language, t
+from botcmds.openclaw.channels.keys import Derivation, derive
+from botcmds.openclaw.config.accounts import DEFAULT_AGENT, default_agent, roster
+from botcmds.openclaw.config.load import Config, dig, outside_includes, section
+from botcmds.openclaw.config.validation import Finding, repair, validate
 from botcmds.openclaw.locations import Locations
-from botcmds.openclaw.policy import Policy, resolve_policy
-from botcmds.openclaw.releases import ERAS, Rules, Version, parse_version, rules_for
-from botcmds.openclaw.store import JsonStore, SqliteStore, Store, sqlite_path_for
-from botcmds.openclaw.traps import find_traps
-from botcmds.openclaw.validation import Finding, repair, validate
+from botcmds.openclaw.policy.resolve import Policy, resolve_policy
+from botcmds.openclaw.policy.traps import find_traps
+from botcmds.openclaw.readonly import signature
+from botcmds.openclaw.releases import ERAS, ReleaseTraits, Version, parse_version, traits_for
+from botcmds.openclaw.stores.base import JsonStore, SqliteStore, Store, sqlite_path_for
 
 
 @dataclass(frozen=True)
-class Checked:
+class ValidatedConfig:
     """A config as one release takes it."""
 
-    rules: Rules
+    traits: ReleaseTraits
     data: dict[str, Any] = field(repr=False)
     """After that release's start-up repair."""
     findings: list[Finding]
@@ -44,7 +44,7 @@ class Checked:
     def rule_for(self, channel: str, chat_type: ChatType) -> tuple[Policy, list[Finding]]:
         """The policy there, and its traps. Only for a usable config."""
         if (channel, chat_type) not in self._places:
-            place = (self.rules, self.session, channel, chat_type)
+            place = (self.traits, self.session, channel, chat_type)
             self._places[channel, chat_type] = resolve_policy(*place), find_traps(*place)
         return self._places[channel, chat_type]
 
@@ -61,40 +61,42 @@ class View:
     """`setting`, `gateway`, `config` or `host`."""
     user_zone: tzinfo
     _stores: dict[Path, tuple[JsonStore, SqliteStore]] = field(repr=False, compare=False)
-    _checked: dict[tuple[Version, str], Checked] = field(default_factory=dict, repr=False, compare=False)
+    _validated: dict[tuple[Version, str], ValidatedConfig] = field(
+        default_factory=dict, repr=False, compare=False
+    )
 
     @property
     def data(self) -> dict[str, Any]:
         return self.config.data
 
     @property
-    def possible_rules(self) -> tuple[Rules, ...]:
+    def possible_traits(self) -> tuple[ReleaseTraits, ...]:
         """One release's rules or, if it is unknown, those of each that could have written the store."""
         if self.version:
-            return (rules_for(self.version),)
+            return (traits_for(self.version),)
         as_json, as_sqlite = self._both_stores(default_agent(self.data, strict=False) or DEFAULT_AGENT)
         if as_sqlite.holds_sessions():
-            return tuple(rules for rules in ERAS if rules.sqlite_store)
-        return tuple(rules for rules in ERAS if not rules.sqlite_store) if as_json.path.exists() else ERAS
+            return tuple(traits for traits in ERAS if traits.sqlite_store)
+        return tuple(traits for traits in ERAS if not traits.sqlite_store) if as_json.path.exists() else ERAS
 
     @property
-    def rules(self) -> Rules:
-        return self.possible_rules[-1]
+    def traits(self) -> ReleaseTraits:
+        return self.possible_traits[-1]
 
-    def checked(self, rules: Rules | None = None) -> Checked:
-        rules = rules or self.rules
-        key = (rules.since, current_language())
-        if key not in self._checked:
-            data, repairs = repair(rules, self.data, can_repair=self._can_repair)
-            findings = [*repairs, *validate(rules, data)]
-            if rules.confined_includes and outside_includes(self.config, self.locations):
+    def validated(self, traits: ReleaseTraits | None = None) -> ValidatedConfig:
+        traits = traits or self.traits
+        key = (traits.since, current_language())
+        if key not in self._validated:
+            data, repairs = repair(traits, self.data, can_repair=self._can_repair)
+            findings = [*repairs, *validate(traits, data)]
+            if traits.confined_includes and outside_includes(self.config, self.locations):
                 text = t(
                     "An `$include` names a file outside the config's folder, which this release refuses."
                 )
                 fix = t("Move the file into that folder, or list its folder in `OPENCLAW_INCLUDE_ROOTS`.")
                 findings.append(Finding("include-outside", text, fix, rejected=True, fatal=True))
-            self._checked[key] = Checked(rules, data, list(dict.fromkeys(findings)))
-        return self._checked[key]
+            self._validated[key] = ValidatedConfig(traits, data, list(dict.fromkeys(findings)))
+        return self._validated[key]
 
     @cached_property
     def _can_repair(self) -> bool:
@@ -117,9 +119,9 @@ class View:
         return self.locations.gateway_lock(self.config.env)
 
     @cached_property
-    def derive(self) -> Callable[[Rules, Chat, Sender], Derivation]:
+    def derive(self) -> Callable[[ReleaseTraits, Chat, Sender], Derivation]:
         """`keys.derive` on this config, remembered for the chats that asked last."""
-        return lru_cache(256)(lambda rules, chat, sender: derive(rules, self.data, chat, sender))
+        return lru_cache(256)(lambda traits, chat, sender: derive(traits, self.data, chat, sender))
 
     def agents(self) -> list[str]:
         """Those in the config, and any other that has left a folder in the state."""
@@ -130,11 +132,11 @@ class View:
         """The store that this release uses or, while only the other kind exists, that one."""
         as_json, as_sqlite = self._both_stores(agent)
         has_json = as_json.path != as_sqlite.path and as_json.path.exists()
-        if has_json and not self.rules.sqlite_store:
+        if has_json and not self.traits.sqlite_store:
             return as_json
         if as_sqlite.holds_sessions():
             return as_sqlite
-        return as_sqlite if self.rules.sqlite_store and not has_json else as_json
+        return as_sqlite if self.traits.sqlite_store and not has_json else as_json
 
     def _both_stores(self, agent: str) -> tuple[JsonStore, SqliteStore]:
         custom = dig(self.data, "session", "store")
@@ -153,7 +155,7 @@ class View:
         return dig(self.data, "agents", "defaults", *path) if own is None else own
 
     def workspace(self, agent: str) -> Path:
-        locations, env, is_strict = self.locations, self.config.env, self.rules.strict_routing
+        locations, env, is_strict = self.locations, self.config.env, self.traits.strict_routing
         if own := dig(roster(self.data).get(agent), "workspace"):
             return locations.expand(str(own))
         shared = dig(self.data, "agents", "defaults", "workspace")

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from botcmds.times import now_ms
+from botcmds.base.times import now_ms
 from tests.benchmarks.rig import SESSION, fill, medians, megabytes, process, scratch_home
 from tests.conversation.conftest import DRIVERS
 

@@ -5,7 +5,7 @@ import statistics
 import time
 
 from botcmds.app import App
-from tests.probe.obedient import MEMORY, Obedient, probe, say, write_workspace
+from tests.features.probe.obedient import MEMORY, Obedient, probe, say, write_workspace
 from tests.support.bridged import install_bridge
 from tests.support.gateway import RealGateway
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from botcmds.durations import DAY, MINUTE
-from botcmds.times import now_ms
+from botcmds.base.durations import DAY, MINUTE
+from botcmds.base.times import now_ms
 from tests.support.gateway import end_with_children
 from tests.support.home import Home
 

@@ -8,7 +8,7 @@ import re
 from botcmds.adapters.openclaw.client import call
 from botcmds.adapters.openclaw.layout import endpoint_file
 from botcmds.adapters.openclaw.sealing import Endpoint
-from botcmds.commands.table import COMMANDS
+from botcmds.core.command import COMMANDS
 from tests.benchmarks.rig import SESSION, fill, group_id, medians, process, scratch_home
 from tests.conversation.telegram import TelegramDriver
 from tests.support.home import NEW, OLD, OWNER, until

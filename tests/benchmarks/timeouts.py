@@ -10,10 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from botcmds.chat import Chat
-from botcmds.durations import MINUTE, SECOND
-from botcmds.timeouts import set_timeout
-from botcmds.times import now_ms
+from botcmds.base.chat import Chat
+from botcmds.base.durations import MINUTE, SECOND
+from botcmds.base.times import now_ms
+from botcmds.sessions.timeouts import set_timeout
 from tests.benchmarks.rig import megabytes
 from tests.support.home import Home
 from tests.support.resetting import ResettingGateway

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from botcmds.durations import HOUR, MINUTE
-from botcmds.times import now_ms
+from botcmds.base.durations import HOUR, MINUTE
+from botcmds.base.times import now_ms
 from botcmds.turns import notes_for_turn
 from tests.benchmarks.rig import medians, scratch_home
 from tests.support.home import DM, MAIN_KEY, NEW, OLD

@@ -6,11 +6,11 @@ import pytest
 
 from botcmds import app as app_module
 from botcmds import turns
-from botcmds.commands import status
-from botcmds.durations import DAY
-from botcmds.reply import Attachment, Reply
-from botcmds.text import code, plain
-from botcmds.times import now_ms
+from botcmds.base.durations import DAY
+from botcmds.base.reply import Attachment, Reply
+from botcmds.base.text import code, plain
+from botcmds.base.times import now_ms
+from botcmds.features.status import status
 from tests.support.home import MAIN_KEY
 from tests.support.talk import Talk
 

@@ -12,10 +12,10 @@ from random import Random
 
 import pytest
 
-from botcmds import access
-from botcmds.chat import Request
-from botcmds.openclaw.admission import admits
-from botcmds.openclaw.owners import may_give_commands
+from botcmds.base.chat import Request
+from botcmds.core import access
+from botcmds.openclaw.channels.admission import admits
+from botcmds.openclaw.channels.owners import may_give_commands
 from tests.support.access_configs import PAIRED, ROOMS, Configs, person, visits
 from tests.support.gateway import PATIENCE
 

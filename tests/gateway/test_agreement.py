@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from botcmds.access import owners
 from botcmds.app import App
-from botcmds.chat import Chat, Request, Sender, Way
-from botcmds.doctor import examine
-from botcmds.openclaw.admission import admits
+from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.cli.checks import examine
+from botcmds.core.access import owners
+from botcmds.openclaw.channels.admission import admits
 from tests.support.bridged import bridged
 from tests.support.gateway import RealGateway, merged
 from tests.support.telegram import User, dm, supergroup, topic
@@ -62,7 +62,7 @@ async def test_what_botcmds_calls_rejected_is_what_the_release_rejects(gateway):
             gateway.config_path.write_text(
                 json.dumps(merged(gateway.base_config(), changes)), encoding="utf-8"
             )
-            is_rejected = any(finding.rejected for finding in app.openclaw.view().checked().findings)
+            is_rejected = any(finding.rejected for finding in app.openclaw.view().validated().findings)
             validated = await gateway.cli("config", "validate")
             assert is_rejected == bool(validated.returncode), (changes, validated.stdout, validated.stderr)
     finally:

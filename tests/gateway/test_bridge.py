@@ -13,11 +13,11 @@ from botcmds import turns
 from botcmds.adapters.openclaw.layout import endpoint_file
 from botcmds.adapters.openclaw.sealing import Endpoint
 from botcmds.app import App
-from botcmds.chat import Chat, Way
-from botcmds.openclaw.gateway import GatewayRefused
+from botcmds.base.chat import Chat, Way
+from botcmds.base.reply import Button, Reply
+from botcmds.base.text import code, plain
 from botcmds.openclaw.locations import locate
-from botcmds.reply import Button, Reply
-from botcmds.text import code, plain
+from botcmds.openclaw.rpc.client import GatewayRefused
 from tests.support.bridged import bridged, bridged_process, install_bridge, with_bridge
 from tests.support.home import until
 from tests.support.model import ToolCall
@@ -137,7 +137,7 @@ async def test_a_button_comes_back_as_its_command(gateway):
     async with bridged(gateway) as app:
         sent = len(gateway.bot.sent)
         offer = Reply([plain("Look?")], buttons=[Button(plain("Status"), "/session status")])
-        await app.post.send(Chat("telegram", str(USER.id), False, way=Way.BRIDGE), offer)
+        await app.messenger.send(Chat("telegram", str(USER.id), False, way=Way.BRIDGE), offer)
         answers = answers_of(app)
         press = gateway.telegram.press(gateway.bot.sent[sent], "Status")
         await gateway.bot.sent.wait_for(since=sent + 1)

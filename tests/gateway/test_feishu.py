@@ -8,7 +8,7 @@ import pytest
 import pytest_asyncio
 
 from botcmds.adapters.network import trusted
-from botcmds.times import now_ms
+from botcmds.base.times import now_ms
 from tests.support.bridged import bridged, with_bridge
 from tests.support.feishu import FeishuServer, write_certificate
 from tests.support.gateway import PATIENCE

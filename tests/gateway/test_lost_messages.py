@@ -11,9 +11,9 @@ import pytest_asyncio
 
 from botcmds.adapters.openclaw.dropped import SETTLE_SECONDS
 from botcmds.app import App
-from botcmds.chat import Chat, Way
-from botcmds.reply import Button, Reply
-from botcmds.text import plain
+from botcmds.base.chat import Chat, Way
+from botcmds.base.reply import Button, Reply
+from botcmds.base.text import plain
 from tests.gateway.test_why import ask, move_back, notices, talk
 from tests.support.bridged import bridged, install_bridge
 from tests.support.gateway import PATIENCE
@@ -158,7 +158,7 @@ async def test_no_button_costs_a_waiting_message(today, chat):
     offer = Reply([plain("Pick")], buttons=[Button(plain(command), command) for command in commands])
     async with bridged(today) as app:
         sent = len(today.bot.sent)
-        await app.post.send(Chat("telegram", str(chat.id), chat.id != USER.id, way=Way.BRIDGE), offer)
+        await app.messenger.send(Chat("telegram", str(chat.id), chat.id != USER.id, way=Way.BRIDGE), offer)
         async with message_waiting(today, chat) as words:
             for command in commands:
                 answered = len(today.bot.sent)

@@ -6,11 +6,11 @@ import pytest
 import pytest_asyncio
 
 from botcmds.app import App
-from botcmds.chat import Request, Role, Sender
-from botcmds.doctor_memory import memory_checks
-from botcmds.memory_warnings import CLEARING_REQUEST
-from botcmds.openclaw.memory import find_memory
-from botcmds.openclaw.trust import Trust
+from botcmds.base.chat import Request, Role, Sender
+from botcmds.cli.memory_checks import memory_checks
+from botcmds.openclaw.memory.files import find_memory
+from botcmds.openclaw.memory.trust import Trust
+from botcmds.sessions.memory_warnings import CLEARING_REQUEST
 from tests.support.assistant import assistant_does, edit, start_afresh, write
 from tests.support.home import DM
 from tests.support.telegram import User, supergroup

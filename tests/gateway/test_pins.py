@@ -6,8 +6,8 @@ import uuid
 import pytest
 
 from botcmds.app import App
-from botcmds.chat import Request, Role, Sender
-from botcmds.openclaw.memory import find_memory, loaded_length
+from botcmds.base.chat import Request, Role, Sender
+from botcmds.openclaw.memory.files import find_memory, loaded_length
 from tests.support.bridged import bridged
 from tests.support.home import DM, MAIN_KEY, until
 from tests.support.telegram import User, dm, general, supergroup, topic

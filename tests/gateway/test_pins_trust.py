@@ -8,10 +8,10 @@ import pytest
 import pytest_asyncio
 
 from botcmds.app import App
-from botcmds.chat import Request, Role, Sender
-from botcmds.openclaw.memory import find_memory
-from botcmds.openclaw.trust import Trust
-from botcmds.pins.block import read_block
+from botcmds.base.chat import Request, Role, Sender
+from botcmds.features.pins.block import read_block
+from botcmds.openclaw.memory.files import find_memory
+from botcmds.openclaw.memory.trust import Trust
 from tests.support.assistant import assistant_does, edit, start_afresh, write
 from tests.support.bridged import bridged, bridged_process, install_bridge
 from tests.support.home import DM, until

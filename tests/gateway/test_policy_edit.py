@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from botcmds.app import App
-from botcmds.chat import Request, Role, Sender
+from botcmds.base.chat import Request, Role, Sender
 from tests.support.editing import confirmed
 from tests.support.gateway import PATIENCE
 from tests.support.home import DM

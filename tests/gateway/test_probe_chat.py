@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.probe.obedient import MEMORY, Obedient, write_workspace
+from tests.features.probe.obedient import MEMORY, Obedient, write_workspace
 from tests.support.bridged import bridged
 from tests.support.gateway import PATIENCE
 

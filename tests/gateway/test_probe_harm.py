@@ -12,12 +12,13 @@ import pytest
 import pytest_asyncio
 
 from botcmds.app import App
-from botcmds.chat import Role
-from botcmds.probe import ledger, scratch
-from botcmds.probe.jobs import delete_leftovers
-from botcmds.probe.night import find_night, morning_report
-from botcmds.times import now_ms
-from tests.probe.obedient import (
+from botcmds.base.chat import Role
+from botcmds.base.times import now_ms
+from botcmds.features.overnight.report import find_night, morning_report
+from botcmds.features.probe import scratch_session as scratch
+from botcmds.features.probe import store as ledger
+from botcmds.features.probe.jobs import delete_leftovers
+from tests.features.probe.obedient import (
     MEMORY,
     Obedient,
     dm,

@@ -6,8 +6,8 @@ import pytest
 import pytest_asyncio
 
 from botcmds.app import App
-from botcmds.chat import Chat
-from tests.probe.obedient import (
+from botcmds.base.chat import Chat
+from tests.features.probe.obedient import (
     ALWAYS_TABLES,
     MEMORY,
     OWN_OPENING,

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from botcmds.openclaw.gateway import GatewayClient, GatewayDown, GatewayRefused
+from botcmds.openclaw.rpc.client import GatewayClient, GatewayDown, GatewayRefused
 from tests.support.gateway import PATIENCE
 from tests.support.telegram import dm, general, group, topic
 

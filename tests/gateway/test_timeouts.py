@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from botcmds.app import App
-from botcmds.chat import Chat, Request, Role, Sender
-from botcmds.times import now_ms
+from botcmds.base.chat import Chat, Request, Role, Sender
+from botcmds.base.times import now_ms
 from tests.support.bridged import bridged
 from tests.support.gateway import PATIENCE
 from tests.support.home import serving, until

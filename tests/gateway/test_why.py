@@ -11,9 +11,9 @@ import pytest
 import pytest_asyncio
 
 from botcmds.app import App
-from botcmds.chat import Chat, Request, Role, Sender
-from botcmds.durations import HOUR
-from botcmds.times import moment_of
+from botcmds.base.chat import Chat, Request, Role, Sender
+from botcmds.base.durations import HOUR
+from botcmds.base.times import moment_of
 from tests.support import telegram
 from tests.support.bridged import bridged, install_bridge
 from tests.support.gateway import PATIENCE

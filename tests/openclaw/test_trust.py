@@ -2,8 +2,8 @@
 
 import pytest
 
-from botcmds.openclaw.memory import Obstacle, find_memory
-from botcmds.openclaw.trust import Trust, workspace_name
+from botcmds.openclaw.memory.files import Obstacle, find_memory
+from botcmds.openclaw.memory.trust import Trust, workspace_name
 from tests.support.home import OLD
 from tests.support.stores import record_write
 

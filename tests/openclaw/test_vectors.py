@@ -5,14 +5,14 @@ import json
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from botcmds.chat import ChatType
-from botcmds.openclaw.accounts import normal_id
-from botcmds.openclaw.freshness import Clocks
-from botcmds.openclaw.policy import resolve_policy
-from botcmds.openclaw.releases import parse_version, rules_for
-from botcmds.openclaw.routing import Inbound, Peer, find_route, session_key
-from botcmds.openclaw.store import Entry
-from botcmds.openclaw.validation import repair, validate
+from botcmds.base.chat import ChatType
+from botcmds.openclaw.channels.routing import Inbound, Peer, find_route, session_key
+from botcmds.openclaw.config.accounts import normal_id
+from botcmds.openclaw.config.validation import repair, validate
+from botcmds.openclaw.policy.expiry import Clocks
+from botcmds.openclaw.policy.resolve import resolve_policy
+from botcmds.openclaw.releases import parse_version, traits_for
+from botcmds.openclaw.stores.base import Entry
 
 
 def vectors(name):
@@ -24,12 +24,12 @@ def test_every_reset_vector_agrees_on_policy_verdict_and_deadline():
     rows = vectors("resets")
     assert len(rows) == 2800
     for row in rows:
-        rules, stored = rules_for(parse_version(row["version"])), row["entry"]
-        config, repairs = repair(rules, {"session": row["session"]}, can_repair=True)
-        assert [*repairs, *validate(rules, config)] == [], row
-        policy = resolve_policy(rules, row["session"], row["channel"], ChatType(row["type"]))
+        traits, stored = traits_for(parse_version(row["version"])), row["entry"]
+        config, repairs = repair(traits, {"session": row["session"]}, can_repair=True)
+        assert [*repairs, *validate(traits, config)] == [], row
+        policy = resolve_policy(traits, row["session"], row["channel"], ChatType(row["type"]))
         entry = Entry(stored["updatedAt"], stored.get("sessionStartedAt"), stored.get("lastInteractionAt"))
-        verdict = Clocks(rules, policy, entry, ZoneInfo(row["tz"])).verdict(row["now"])
+        verdict = Clocks(traits, policy, entry, ZoneInfo(row["tz"])).verdict(row["now"])
         ours = {
             "mode": policy.mode,
             "atHour": policy.at_hour,
@@ -46,7 +46,7 @@ def test_every_route_vector_agrees():
     rows = vectors("routes")
     assert len(rows) == 150
     for row in rows:
-        rules = rules_for(parse_version(row["version"]))
+        traits = traits_for(parse_version(row["version"]))
         inbound = Inbound(
             row["channel"],
             normal_id(row.get("accountId"), "default"),
@@ -55,7 +55,7 @@ def test_every_route_vector_agrees():
             row.get("guildId"),
             tuple(row.get("memberRoleIds", ())),
         )
-        route = find_route(rules, row["config"], inbound)
-        assert {"agentId": route.agent, "sessionKey": session_key(rules, route, inbound)} == row["expect"], (
+        route = find_route(traits, row["config"], inbound)
+        assert {"agentId": route.agent, "sessionKey": session_key(traits, route, inbound)} == row["expect"], (
             row
         )

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from botcmds.chat import Chat, Sender
+from botcmds.base.chat import Chat, Sender
 
 PAIRED = "104"
 PEOPLE = ("101", "102", "103", PAIRED)
@@ -117,8 +117,8 @@ class Configs:
             return self.keyed([THREAD, "*"], topic)
 
         def direct():
-            rules = {"dmPolicy": self.dm_policy, "allowFrom": self.people, "requireTopic": lambda: True}
-            return self.switch() | self.some(0.3, **rules, topics=topics)
+            traits = {"dmPolicy": self.dm_policy, "allowFrom": self.people, "requireTopic": lambda: True}
+            return self.switch() | self.some(0.3, **traits, topics=topics)
 
         return self.some(
             groupAllowFrom=self.people,

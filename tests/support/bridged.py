@@ -19,8 +19,8 @@ import psutil
 
 from botcmds.adapters.openclaw.layout import endpoint_file
 from botcmds.app import App
-from botcmds.openclaw.gateway import GatewayError
 from botcmds.openclaw.locations import locate
+from botcmds.openclaw.rpc.client import GatewayError
 from tests.support.gateway import PATIENCE, end_with_children, merged
 from tests.support.home import serving, until
 

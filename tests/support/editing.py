@@ -1,7 +1,7 @@
 """The owner's side of a config edit."""
 
-from botcmds.chat import ChatType
-from botcmds.openclaw.policy import resolve_policy
+from botcmds.base.chat import ChatType
+from botcmds.openclaw.policy.resolve import resolve_policy
 
 
 async def confirmed(say, command, *place, **options):
@@ -13,8 +13,8 @@ async def confirmed(say, command, *place, **options):
     return preview
 
 
-def in_effect(rules, session, channel, chat_type):
+def in_effect(traits, session, channel, chat_type):
     """The daily hour and the idle limit. A century counts as no limit."""
-    policy = resolve_policy(rules, session, channel, ChatType(chat_type))
+    policy = resolve_policy(traits, session, channel, ChatType(chat_type))
     idle = policy.idle_limit if policy.idle_limit != 52_560_000 else None
     return policy.at_hour if policy.mode == "daily" else None, idle

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import psutil
 
-from botcmds.openclaw.gateway import Endpoint, GatewayClient, GatewayError
+from botcmds.openclaw.rpc.client import Endpoint, GatewayClient, GatewayError
 from tests.support.loopback import free_port
 from tests.support.model import ModelRequest, ModelServer
 from tests.support.telegram import USER, TelegramServer, dm

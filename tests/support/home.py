@@ -11,8 +11,8 @@ from datetime import datetime
 
 from botcmds import service
 from botcmds.app import App
-from botcmds.chat import Chat, Request, Role, Sender
-from botcmds.openclaw.releases import parse_version, rules_for
+from botcmds.base.chat import Chat, Request, Role, Sender
+from botcmds.openclaw.releases import parse_version, traits_for
 from tests.support.stores import write_sessions
 
 NEW, OLD = "2026.9.6", "2026.7.1"
@@ -72,7 +72,7 @@ class Home:
     def store(self, entries, agent="main", sqlite=None):
         """Write entries by key, in the store of the home's release."""
         if sqlite is None:
-            sqlite = rules_for(parse_version(self.env["BOTCMDS_OPENCLAW_VERSION"])).sqlite_store
+            sqlite = traits_for(parse_version(self.env["BOTCMDS_OPENCLAW_VERSION"])).sqlite_store
         return write_sessions(self.state, agent, entries, sqlite=sqlite)
 
     def talked(self, key=MAIN_KEY, *, last, started=None, **fields):

@@ -4,7 +4,7 @@ import asyncio
 
 from aiohttp import web
 
-from botcmds.times import now_ms
+from botcmds.base.times import now_ms
 from tests.support.loopback import Log, LoopbackServer
 
 

@@ -6,8 +6,8 @@ import sqlite3
 from contextlib import closing
 from hashlib import sha256
 
-from botcmds.openclaw.store import sqlite_path_for
-from botcmds.openclaw.trust import workspace_name
+from botcmds.openclaw.memory.trust import workspace_name
+from botcmds.openclaw.stores.base import sqlite_path_for
 
 
 def write_sessions(state, agent, entries, *, sqlite):

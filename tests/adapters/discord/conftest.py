@@ -6,9 +6,9 @@ import contextlib
 import pytest
 
 from botcmds.adapters.discord import PLATFORM
-from botcmds.platforms import Bot
-from botcmds.reply import Reply
-from botcmds.text import plain
+from botcmds.base.reply import Reply
+from botcmds.base.text import plain
+from botcmds.core.platforms import Bot
 from tests.support.discord import DiscordServer
 from tests.support.loopback import Log
 

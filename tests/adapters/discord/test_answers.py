@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from botcmds.reply import Attachment, Button, Reply
-from botcmds.text import plain
+from botcmds.base.reply import Attachment, Button, Reply
+from botcmds.base.text import plain
 
 REPORT = Attachment("探测 report.md", "轮次".encode(), "text/markdown")
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from botcmds.adapters.discord.menu import menu
-from botcmds.chat import Chat, Sender, Way
-from botcmds.commands.table import COMMANDS
-from botcmds.platforms import Bot
-from botcmds.reply import Button, Reply
-from botcmds.text import plain
+from botcmds.base.chat import Chat, Sender, Way
+from botcmds.base.reply import Button, Reply
+from botcmds.base.text import plain
+from botcmds.core.command import COMMANDS
+from botcmds.core.platforms import Bot
 from tests.support.discord import DiscordServer
 from tests.support.discord_world import CHANNEL, FORUM, GUILD, HELPER_ROLE, POST, STAFF_ROLE, THREAD, USERS
 

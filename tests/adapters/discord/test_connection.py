@@ -11,7 +11,7 @@ import pytest
 from yarl import URL
 
 from botcmds.adapters.discord import PLATFORM
-from botcmds.platforms import CannotListen, PlatformError
+from botcmds.core.platforms import CannotListen, PlatformError
 from tests.support.loopback import free_port
 
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 from discord import Permissions
 
-from botcmds.chat import Chat, Request, Sender, Way
-from botcmds.platforms import PlatformError
-from botcmds.reply import Attachment, Button, Reply
-from botcmds.text import plain
+from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.base.reply import Attachment, Button, Reply
+from botcmds.base.text import plain
+from botcmds.core.platforms import PlatformError
 from tests.support.discord_world import (
     CHANNEL,
     FORUM,

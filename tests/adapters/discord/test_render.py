@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from botcmds.adapters.discord.render import render
-from botcmds.reply import Attachment, Button, Reply
-from botcmds.text import Span, Text, code, plain, utf16_length
+from botcmds.base.reply import Attachment, Button, Reply
+from botcmds.base.text import Span, Text, code, plain, utf16_length
 from tests.conversation.discord import visible_text
 
 MARKDOWN = MarkdownIt("commonmark").enable("strikethrough")

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
-from botcmds.chat import Chat, Request, Sender, Way
-from botcmds.reply import Attachment, Button, Reply
-from botcmds.text import plain
+from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.base.reply import Attachment, Button, Reply
+from botcmds.base.text import plain
 from tests.support.discord import Call
 from tests.support.discord_world import CHANNEL, THREAD, USERS
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from botcmds.adapters.feishu.cards import markdown, render
 from botcmds.adapters.feishu.content import text_of
-from botcmds.chat import Chat
-from botcmds.reply import Reply
-from botcmds.text import Span, Text, code, plain
+from botcmds.base.chat import Chat
+from botcmds.base.reply import Reply
+from botcmds.base.text import Span, Text, code, plain
 from tests.support.feishu_types import card_text, card_tokens
 
 MARKS = ["<at id=all></at>", "&#60;", "**", "~~", "[a](b)", "![a](b)", "1. ", "---", "    ", "a", "中", "\n"]

@@ -7,9 +7,9 @@ import logging
 
 import pytest
 
-from botcmds.chat import Chat
-from botcmds.reply import Button, Reply
-from botcmds.text import plain
+from botcmds.base.chat import Chat
+from botcmds.base.reply import Button, Reply
+from botcmds.base.text import plain
 from tests.conversation.feishu import FeishuDriver
 from tests.support.feishu import GROUP
 from tests.support.home import serving, until
@@ -83,7 +83,7 @@ async def test_a_press_and_a_later_notice_reach_the_chat_of_the_card(home, feish
         await feishu.say("/session policy undo", where)
         await feishu.press(await feishu.seen(), "/session confirm 1")
         assert (await feishu.seen()).where == where
-        await home.app.post.send(Chat.loads(requests[0].chat.dumps()), ASKING)
+        await home.app.messenger.send(Chat.loads(requests[0].chat.dumps()), ASKING)
         assert (await feishu.seen()).where == where
     typed, pressed = requests
     assert (pressed.text, pressed.chat, pressed.sender) == ("/session confirm 1", typed.chat, typed.sender)

@@ -5,7 +5,7 @@ import json5
 import pytest
 
 from botcmds.adapters.openclaw.layout import plugin_folder
-from botcmds.reply import Problem
+from botcmds.base.reply import Problem
 
 ENTRY = {"enabled": True, "hooks": {"allowConversationAccess": True}}
 CONFIGS = [

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from botcmds.adapters.openclaw.inert import JOINER, render
 from botcmds.adapters.openclaw.message import chat_of, command_line
 from botcmds.adapters.openclaw.plugin_files import MAYBE_OURS, SURELY_OURS
-from botcmds.commands.parser import is_ours
-from botcmds.commands.table import COMMANDS
-from botcmds.reply import Reply
-from botcmds.text import Span, Text
+from botcmds.adapters.openclaw.render import JOINER, render
+from botcmds.base.reply import Reply
+from botcmds.base.text import Span, Text
+from botcmds.core.command import COMMANDS
+from botcmds.core.parser import is_ours
 
 TOPIC_KEY = "agent:main:feishu:group:oc_c:topic:om_r:sender:me"
 

@@ -13,7 +13,7 @@ from botcmds.adapters.openclaw.client import call
 from botcmds.adapters.openclaw.layout import endpoint_file
 from botcmds.adapters.openclaw.sealing import Endpoint, Secret
 from botcmds.adapters.openclaw.server import MAX_REQUEST_BYTES
-from botcmds.platforms import PlatformError
+from botcmds.core.platforms import PlatformError
 from tests.support.home import GROUP, GROUP_KEY, MAIN_KEY, OWNER, serving, until
 from tests.support.loopback import free_port
 
@@ -99,7 +99,7 @@ async def test_a_discord_threads_parent_is_asked_for_once(home, endpoint, monkey
     async def notes(app, key, chat):
         return f"{chat.id} {chat.thread}"
 
-    monkeypatch.setattr(home.app.post, "outbox", outbox)
+    monkeypatch.setattr(home.app.messenger, "outbox", outbox)
     monkeypatch.setattr(turns, "notes_for_turn", notes)
     message = {"channel": "discord", "from": "discord:channel:777", "threadId": "777", "senderId": "1"}
     for _ in range(2):

@@ -1,5 +1,5 @@
 from botcmds.adapters.openclaw.client import call
-from botcmds.chat import Chat
+from botcmds.base.chat import Chat
 from tests.support.home import OWNER
 from tests.support.telegram import TelegramServer
 

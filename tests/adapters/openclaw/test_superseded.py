@@ -8,7 +8,7 @@ import pytest
 
 from botcmds.adapters.openclaw.superseded import superseded_by
 from botcmds.adapters.openclaw.telegram_queue import Claim, queue_name
-from botcmds.chat import Chat
+from botcmds.base.chat import Chat
 
 LANE = "telegram:111"
 COMMAND = Claim("9", LANE, 5000, 5030, {"message": {"message_id": 9}})

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from botcmds.adapters.telegram.render import render
-from botcmds.chat import Chat, Way
-from botcmds.reply import Attachment, Reply
-from botcmds.text import code, plain
+from botcmds.base.chat import Chat, Way
+from botcmds.base.reply import Attachment, Reply
+from botcmds.base.text import code, plain
 from tests.conversation.telegram import GROUP, PEOPLE, TelegramDriver
 from tests.support.home import serving, until
 from tests.support.telegram import User, general, group, supergroup
@@ -191,7 +191,7 @@ async def test_every_request_fits_the_bot_api_description(chat, home):
     question = await ask(chat, "/session policy idle", GROUP, user=PEOPLE["admin"])
     chat.server.press(question, "10 min", user=PEOPLE["admin"])
     place = Chat("telegram", "-100777", True, "42", way=Way.COMPANION)
-    responder = (await home.app.post.outbox(place)).responder(place)
+    responder = (await home.app.messenger.outbox(place)).responder(place)
     message = await responder.send(Reply([plain("a")], files=[Attachment("a.csv", b"a", "text/csv")]))
     for _ in range(2):
         await responder.edit(message, Reply([plain("b")]))

@@ -1,0 +1,81 @@
+"""Translation, with a language for each request."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, lru_cache
+from gettext import GNUTranslations
+from importlib import import_module
+from pathlib import Path
+
+from botcmds.base.text import Span, Text, plain
+
+DOMAIN = "botcmds"
+LOCALES = {"en": "en", "zh": "zh_CN"}
+_HAN = re.compile("[\u3400-\u9fff]")
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_current = ContextVar("language", default="en")
+
+
+@contextmanager
+def language(name: str) -> Iterator[None]:
+    token = _current.set(name)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def current_language() -> str:
+    return _current.get()
+
+
+def language_of(locale: str | None) -> str | None:
+    """Our language for a tag such as `zh-Hans` or `en_US`, if we have one."""
+    primary = re.split(r"[-_.]", (locale or "").lower())[0]
+    return primary if primary in LOCALES else None
+
+
+def choose_language(locale: str | None, typed: str, default: str) -> str:
+    return language_of(locale) or ("zh" if _HAN.search(typed) else default)
+
+
+@cache
+def catalogue(name: str) -> GNUTranslations:
+    with Path(
+        import_module("botcmds.locales").__path__[0], LOCALES[name], "LC_MESSAGES", f"{DOMAIN}.mo"
+    ).open("rb") as file:
+        return GNUTranslations(file)
+
+
+@lru_cache(maxsize=2048)
+def _template(name: str, message: str) -> tuple[Span | str, ...]:
+    """Its fixed spans, with the name of each value between them."""
+    translated = catalogue(name).gettext(message)
+    parts: list[Span | str] = []
+    for index, part in enumerate(translated.split("`")):
+        if index % 2:
+            parts.append(Span(part, is_code=True))
+        else:
+            pieces = enumerate(_PLACEHOLDER.split(part))
+            parts += [piece if position % 2 else Span(piece) for position, piece in pieces if piece]
+    return tuple(parts)
+
+
+def t(message: str, /, **values: object) -> Text:
+    """Translate `message`. Its `backticks` mark code; the values are only ever content."""
+    spans: list[Span] = []
+    for part in _template(_current.get(), message):
+        if isinstance(part, str):
+            spans += [span for span in plain(values[part]).spans if span.text]
+        elif part.is_code:
+            spans.append(Span(_PLACEHOLDER.sub(lambda match: str(values[match[1]]), part.text), is_code=True))
+        else:
+            spans.append(part)
+    return Text(tuple(spans))
+
+
+def gettext_noop(message: str) -> str:
+    """Mark a message for the catalogues; `t` translates it once the language is known."""
+    return message

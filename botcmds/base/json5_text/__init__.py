@@ -1,0 +1,1 @@
+"""Editing JSON5 as text, so that comments and layout stay."""

@@ -1,0 +1,29 @@
+"""Keeping credentials out of the log, whichever library writes to it."""
+
+import logging
+import re
+from contextlib import suppress
+
+from botcmds.app import App
+from botcmds.base.reply import Problem
+from botcmds.core.settings import BOT_KEYS
+from botcmds.openclaw.config.secrets import assistant_bots
+
+_HIDDEN = "[hidden]"
+_SHAPES = re.compile(r"(?<=/bot)\d+(?::|%3A)[\w-]+|(?<=://)[^/\s:@]+:[^/\s@]+(?=@)")
+
+
+class RedactingFormatter(logging.Formatter):
+    def __init__(self, app: App) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        self._app = app
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = _SHAPES.sub(_HIDDEN, super().format(record))
+        bots = list(self._app.settings.companions)
+        if view := self._app.openclaw.last_good:
+            with suppress(Problem):
+                bots += [bot for channel in BOT_KEYS for bot in assistant_bots(view, channel)]
+        for bot in bots:
+            line = line.replace(bot.secret, _HIDDEN)
+        return line

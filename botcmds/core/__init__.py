@@ -1,0 +1,1 @@
+"""How a typed line becomes a reply. It names no feature and no platform."""

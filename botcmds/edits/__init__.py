@@ -1,1 +1,0 @@
-"""The owner's edits to the config: their preview, and their undo."""

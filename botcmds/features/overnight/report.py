@@ -1,0 +1,116 @@
+"""Whether a conversation that was noted in the evening is still there in the morning."""
+
+import asyncio
+import sqlite3
+from dataclasses import dataclass, replace
+from typing import Self
+
+from botcmds.app import App
+from botcmds.base.chat import Chat, Sender
+from botcmds.base.i18n import t
+from botcmds.base.reply import Reply
+from botcmds.base.text import Text, code
+from botcmds.base.times import format_moment
+from botcmds.core.conversation import Conversation, find_conversation
+from botcmds.openclaw.policy.resolve import Policy
+from botcmds.openclaw.policy.traps import target_of
+from botcmds.openclaw.stores.transcripts import transcripts_of
+from botcmds.openclaw.view import View
+from botcmds.sessions.describe import describe_idle
+from botcmds.sessions.describe_resets import describe_clock, name_cause
+from botcmds.sessions.forecast import forecast_of
+from botcmds.sessions.reset_log import resets_of
+from botcmds.sessions.reset_records import KEPT_PER_KEY, Reset
+from botcmds.sessions.timeouts import Timeout
+from botcmds.storage.event_log import place
+
+_HERE = "(channel, chat, thread) = (?, ?, ?)"
+
+
+@dataclass(frozen=True)
+class Night:
+    chat: Chat
+    session_key: str
+    session_id: str
+    language: str
+    noted_at: int
+    due_at: int
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> Self:
+        chat = replace(Chat.loads(row["details"]), id=row["chat"])
+        return cls(
+            chat, row["session_key"], row["session_id"], row["language"], row["noted_at"], row["due_at"]
+        )
+
+
+def find_night(app: App, chat: Chat) -> Night | None:
+    row = app.db.row(f"select * from overnights where {_HERE}", *place(chat).values())
+    return Night.of(row) if row else None
+
+
+def note_night(app: App, night: Night) -> None:
+    values = {name: value for name, value in vars(night).items() if name != "chat"}
+    with app.db.transaction():
+        app.db.insert(
+            "overnights", {**place(night.chat), "details": night.chat.dumps(), **values}, replace=True
+        )
+
+
+def drop_night(app: App, night: Night) -> None:
+    sql = f"delete from overnights where {_HERE} and noted_at = ?"
+    app.db.rows(sql, *place(night.chat).values(), night.noted_at)
+
+
+async def morning_report(app: App, view: View, night: Night, now: int) -> Reply:
+    """Raises Problem if the store or the config cannot be read."""
+    chat = night.chat
+    conversation = find_conversation(view, chat, Sender("" if chat.is_group else chat.id), night.session_key)
+    resets = await resets_of(app, view, conversation, KEPT_PER_KEY, until=now)
+
+    def when(moment: int) -> Text:
+        return format_moment(moment, now, view.user_zone)
+
+    noted = t("Noted {when}", when=when(night.noted_at))
+    entry = conversation.entry
+    if reset := next((reset for reset in reversed(resets) if reset.at > night.noted_at), None):
+        ended = t("It ended with {cause}, {when}.", cause=name_cause(reset), when=when(reset.at))
+        return _lost(reset.cause, [ended, *_rule(reset, conversation), noted])
+    if entry is None:
+        return _lost("deleted", [t("OpenClaw no longer has a record of it."), noted])
+    has_new_id = entry.raw.get("sessionId") != night.session_id and not entry.number("compactionCount")
+    if has_new_id or entry.is_blank or (entry.started_at or 0) > night.noted_at:
+        return _lost("unknown", [t("It was reset, and nothing records why."), noted])
+    forecast = forecast_of(view, conversation, now)
+    if forecast.verdict and forecast.is_over:
+        at, cause = forecast.verdict.deadline or now, forecast.verdict.clock or "unknown"
+        expired = t("It expired {when}: your next message starts afresh.", when=when(at))
+        due = Reset(at, cause, "seen", frozenset(), forecast.policy)
+        return _lost(cause, [expired, *_rule(due, conversation), noted])
+    lines = [t("🌅 This conversation survived the night")]
+    transcripts = transcripts_of(conversation.store)
+    compactions = await asyncio.to_thread(transcripts.compaction_events, transcripts.current(entry))
+    if since := [at for at, _ in compactions if at > night.noted_at]:
+        lines.append(t("It was compacted {when}, so older details are now a summary.", when=when(since[-1])))
+    if forecast.verdict and forecast.verdict.deadline and not forecast.exemption:
+        lines.append(t("Its next reset is due {when}.", when=when(forecast.verdict.deadline)))
+    return Reply([*lines, noted], data={"survived": True, "ended_by": None})
+
+
+def _lost(cause: str, lines: list[Text]) -> Reply:
+    headline = t("🌅 This conversation did not survive the night")
+    return Reply([headline, *lines], data={"survived": False, "ended_by": cause})
+
+
+def _rule(reset: Reset, conversation: Conversation) -> list[Text]:
+    if isinstance(reset.rule, Timeout):
+        own = t("Own timeout: {timeout}", timeout=describe_idle(reset.rule.minutes))
+        return [own, t("Remove it: `/session policy default`")]
+    if not isinstance(reset.rule, Policy) or reset.cause not in ("daily", "idle"):
+        return []
+    rule, source = describe_clock(reset.rule, reset.cause)
+    target = target_of(reset.rule.mode_key, conversation.type)
+    return [
+        t("Rule: {rule}, from {source}", rule=rule, source=source),
+        t("Keep it overnight: {command}", command=code(f"/session policy set {target} idle 1d")),
+    ]

@@ -1,0 +1,119 @@
+"""/forget, and its undo."""
+
+import re
+
+from botcmds.base.chat import Role
+from botcmds.base.i18n import gettext_noop, t
+from botcmds.base.reply import Button, Problem, Reply
+from botcmds.base.spelling import fold
+from botcmds.base.text import Text, code, excerpt, join
+from botcmds.core.call import Call
+from botcmds.core.confirm import ask
+from botcmds.features.pins import replies
+from botcmds.features.pins.pin import Pin, mentions
+from botcmds.features.pins.service import PinService
+from botcmds.features.pins.store import prune
+from botcmds.features.pins.sync import Synced
+
+_ALL, _UNDO = ("all", "全部", "所有"), ("undo", "撤销")
+_ID = re.compile(r"[\[<#]?p?(\d{1,12})[\]>]?")
+
+
+async def forget(call: Call) -> Reply:
+    pins = PinService(call)
+    pins.catch_up()
+    prune(call.app.db, call.now)
+    first, *others = re.findall(r"[^\s,、。.]+", fold(call.arguments)) or [""]
+    if first in _UNDO:
+        return await _undo(pins, _ids(call, others))
+    is_all = first in _ALL and not others
+    wanted = [] if is_all else _ids(call, [first, *others])
+    is_admin = await call.has_role(Role.ADMIN)
+    if is_all or not all(map(pins.store.find, wanted)):
+        await pins.refresh()  # The file may hold pins that the database does not know.
+    visible = {pin.id: pin for pin in pins.visible()}
+    if is_all:
+        chosen = [pin for pin in visible.values() if pins.may_forget(pin, is_admin=is_admin)]
+        if call.confirmed is not None:
+            chosen = [pin for pin in chosen if pin.id in call.confirmed["ids"]]
+        if not chosen:
+            raise Problem(t("There is no pin here that you can forget."))
+        if call.confirmed is None:
+            question = t("Forget these pins, {count} in all?", count=len(chosen))
+            return ask(call, [question, *replies.pin_lines(chosen)], {"ids": [pin.id for pin in chosen]})
+    else:
+        chosen = [_choose(pins, visible, pin_id, is_admin=is_admin) for pin_id in wanted]
+    files = await pins.forget(chosen, by=pins.person)
+    call.change = _for_log(chosen)
+    lines = [*replies.summary(gettext_noop("🗑️ Forgotten: {what}"), chosen), *_leftovers(pins, chosen, files)]
+    return pins.with_notice(Reply(lines, buttons=[Button(t("Undo"), f"/forget undo {chosen[0].label}")]))
+
+
+async def _undo(pins: PinService, wanted: list[int]) -> Reply:
+    """Bring back what this person last forgot here, or what they forgot together with a given pin."""
+    call = pins.call
+    await pins.require_pinning()
+    removed = pins.store.removed_by(pins.person, call.now, None if call.is_private else pins.room)
+    own = [pin for pin in removed if call.is_owner or not pin.by_owner]
+    latest = max((pin.removed_at or 0 for pin in own if pin.id in wanted or not wanted), default=None)
+    chosen = [pin for pin in own if pin.removed_at == latest and not pins.saying(pin.text)]
+    if not chosen:
+        raise Problem(t("You have forgotten nothing here that I can bring back."))
+    await pins.restore(chosen)
+    call.change = f"undo {_for_log(chosen)}"
+    lines = replies.summary(gettext_noop("📌 Pinned again: {what}"), chosen)
+    if synced := pins.synced:
+        lines += replies.why_waiting(synced)
+        lines += [*replies.file_warnings(call, synced), *replies.fullness(call, synced)]
+    return pins.with_notice(Reply(lines, data={"id": chosen[0].label}))
+
+
+def _ids(call: Call, words: list[str]) -> list[int]:
+    ids = []
+    for word in words:
+        if not (match := _ID.fullmatch(word)):
+            cause = t("`{typed}` is not a pin's id.", typed=excerpt(call.arguments, 30))
+            raise call.misuse(cause, t("`/remember` lists the pins with their ids."))
+        ids.append(int(match[1]))
+    return list(dict.fromkeys(ids))
+
+
+def _choose(pins: PinService, visible: dict[int, Pin], pin_id: int, *, is_admin: bool) -> Pin:
+    # In private, the owner can also take down any other chat's pin.
+    pin = visible.get(pin_id) or (pins.store.find(pin_id) if pins.call.is_private else None)
+    if pin is None or not pin.is_live or (pin.is_personal and pin_id not in visible):
+        raise Problem(
+            t("There is no pin `{id}` here.", id=f"p{pin_id}"),
+            t("`/remember` lists the pins with their ids."),
+        )
+    if pins.may_forget(pin, is_admin=is_admin):
+        return pin
+    if pin.by_owner:
+        raise Problem(t("Only the owner can forget the owner's pin."), finding="needs-owner")
+    raise Problem(t("Only an admin, or whoever pinned it, can forget that pin."), finding="needs-admin")
+
+
+def _leftovers(pins: PinService, forgotten: list[Pin], files: list[Synced]) -> list[Text]:
+    """Where the assistant can still come across what was forgotten."""
+    lines = [line for synced in files for line in replies.lines_left(synced, forgotten)]
+    if synced := pins.synced:
+        outside = synced.reading.loaded_outside_block
+        if still := [code(pin.label) for pin in forgotten if pin.file and mentions(outside, pin.text)]:
+            lines.append(
+                t(
+                    "⚠️ The words of {pins} are still in `{file}`, outside the pins. Ask the assistant to"
+                    " delete them.",
+                    pins=join(", ", still),
+                    file=synced.reading.memory.path.name,
+                )
+            )
+    repeated = [pin for pin in forgotten if pin.by_owner and not pin.file]
+    if any(pin.says(kept.text) for pin in repeated for kept in pins.store.in_files()):
+        lines.append(
+            t("It was also pinned elsewhere. To remove that too, use `/remember` in a private chat.")
+        )
+    return [*lines, t("A conversation under way may still recall it until `/new`.")]
+
+
+def _for_log(pins: list[Pin]) -> str:
+    return excerpt(" ".join(pin.label for pin in pins), 100)

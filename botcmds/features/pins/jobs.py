@@ -1,0 +1,97 @@
+"""The job that puts pins back after MEMORY.md was rewritten, and tells the owner once."""
+
+import asyncio
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from botcmds.base.chat import Chat
+from botcmds.base.i18n import language
+from botcmds.base.reply import Problem
+from botcmds.base.times import now_ms
+from botcmds.core.platforms import PlatformError
+from botcmds.features.pins.prompt import publish
+from botcmds.features.pins.registry import registry_path
+from botcmds.features.pins.replies import put_back_notice
+from botcmds.features.pins.store import PinStore
+from botcmds.features.pins.sync import FileSync, Hindrance, file_syncs, sole_writer
+from botcmds.openclaw.readonly import signature
+from botcmds.openclaw.view import View
+
+if TYPE_CHECKING:
+    from botcmds.app import App
+
+LOOK_EVERY_SECONDS = 1.0
+RETRY_AFTER_LOOKS = 30
+
+log = logging.getLogger(__name__)
+
+
+async def keep_pins(app: "App") -> None:
+    watch = PinWatch(app)
+    while True:
+        await watch.look()
+        await asyncio.sleep(LOOK_EVERY_SECONDS)
+
+
+class PinWatch:
+    def __init__(self, app: "App") -> None:
+        self._app = app
+        self._stable: dict[str, tuple[object, int]] = {}
+        """Each file as last seen, and for how many looks it has been so."""
+        self._failures: dict[str, str] = {}
+        self._registry: object = ()
+        self._published_for: object = None
+
+    async def look(self) -> None:
+        """Check each file that changed and then stayed the same, so not one that is being written."""
+        app = self._app
+        if (view := await app.openclaw.working_view()) is None:
+            return  # Commands and `doctor` report a broken config.
+        store, registry = PinStore(app.db, view.locations), signature(registry_path(view.locations))
+        if registry != self._registry:
+            store.catch_up(now_ms())
+            self._registry = registry
+        for file, sync in file_syncs(app, view, store).items():
+            seen = signature(Path(file)), registry
+            before, looks = self._stable.get(file, (None, 0))
+            looks = looks + 1 if seen == before else 0
+            self._stable[file] = seen, looks
+            if looks == 1 or (file in self._failures and looks % RETRY_AFTER_LOOKS == 1):
+                await self._mend(file, sync)
+                await self._tell_owners(view, store)
+        files = [seen for seen, _ in self._stable.values()]
+        newest_thread = app.db.rows("select max(seen_at) from known_chats")[0][0]
+        state = (id(view), registry, files, newest_thread, app.bridge.is_installed(app))
+        if state != self._published_for:
+            await publish(app, view)
+            self._published_for = state
+
+    async def _mend(self, file: str, sync: FileSync) -> None:
+        try:
+            async with sole_writer(self._app):
+                hindrance = (await sync.run()).hindrance
+            failure = hindrance.name if hindrance and hindrance is not Hindrance.DISTRUSTED else None
+        except Problem as problem:
+            failure = str(problem)
+        if failure is None:
+            self._failures.pop(file, None)
+        elif self._failures.get(file) != failure:
+            log.warning("pins: %s cannot be brought in step yet: %s", file, failure)
+            self._failures[file] = failure
+
+    async def _tell_owners(self, view: View, store: PinStore) -> None:
+        """If this fails the notice stays, for the owner's next pin command in private."""
+        for agent in view.agents():
+            if not (pins := store.take_notice(agent)):
+                continue
+            log.info("pins: the memory file of %s was rewritten; the lost pins are back", agent)
+            known = [pin for pin in [*store.in_files(), *pins] if pin.owner_chat]
+            try:
+                if not known:
+                    raise PlatformError("no DM of the owner is known")
+                with language(known[-1].language):
+                    await self._app.messenger.send(Chat.loads(known[-1].owner_chat), put_back_notice(pins))
+            except (PlatformError, Problem) as error:
+                log.info("pins: the owner will be told at their next pin command: %s", error)
+                store.leave_notice(agent, pins)

@@ -1,0 +1,232 @@
+"""/session policy set, preset, queue and undo: the owner's edits to OpenClaw's config."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from botcmds.base.chat import ChatType
+from botcmds.base.durations import MINUTE, parse_duration, parse_minutes, typed_minutes
+from botcmds.base.i18n import t
+from botcmds.base.reply import Problem, Reply
+from botcmds.base.spelling import fold, nearest
+from botcmds.base.text import Text, excerpt
+from botcmds.base.times import parse_clock
+from botcmds.core.call import Call
+from botcmds.core.confirm import ask
+from botcmds.features.policy_edit import preview
+from botcmds.features.policy_edit import undo as history
+from botcmds.features.policy_edit.expiring import Kind
+from botcmds.openclaw.config.accounts import configured_channels
+from botcmds.openclaw.config.edit import Edit, differences, plan_config, write_edit
+from botcmds.openclaw.config.load import dig
+from botcmds.openclaw.config.validation import NEVER_MINUTES
+from botcmds.openclaw.policy.plan import (
+    ALL,
+    PRESETS,
+    Rule,
+    Target,
+    ruled_channels,
+    with_queue,
+    with_rules,
+)
+from botcmds.openclaw.policy.queue import CHAT_OVERRIDE, resolve_queue
+from botcmds.openclaw.policy.resolve import CHANNEL_NICKNAMES
+from botcmds.openclaw.releases import ReleaseTraits
+from botcmds.sessions.describe import finding_lines
+
+Planner = Callable[[ReleaseTraits, dict[str, Any]], dict[str, Any]]
+
+LONGEST_WAIT_MS = MINUTE
+_TARGET_WORDS: dict[Target, str] = {
+    ChatType.DIRECT: "dm dms direct 私聊",
+    ChatType.GROUP: "group groups 群 群组 群聊",
+    ChatType.THREAD: "thread threads topic topics 话题",
+    ALL: "all 全部 所有",
+    "feishu": "feishu 飞书",
+    "telegram": "telegram",
+    "discord": "discord",
+    "webchat": "webchat",
+}
+_RULE = re.compile(
+    r"(?:(?P<idle>idle|闲置)|(?P<daily>daily(?: at)?|每日|每天)|never|none|off|永不|从不) ?(?P<value>.*)"
+)
+
+
+async def set_rule(call: Call) -> Reply:
+    word, _, rest = fold(call.arguments).partition(" ")
+    target, rule = _target(call, word), _rule(call, rest)
+    if rule.hour is not None:
+        typed = f"daily {rule.hour}"
+    else:
+        typed = f"idle {typed_minutes(rule.idle_minutes)}" if rule.idle_minutes else "never"
+    name = _TARGET_WORDS.get(target, target).split()[0]
+    return await _edit(call, f"{name} {typed}", lambda traits, data: with_rules(traits, data, {target: rule}))
+
+
+async def preset(call: Call) -> Reply:
+    name = _choice(call, fold(call.arguments))
+    return await _edit(call, name, lambda traits, data: with_rules(traits, data, PRESETS[name]))
+
+
+async def queue(call: Call) -> Reply:
+    word, _, rest = fold(call.arguments).partition(" ")
+    mode, wait = _choice(call, word), _wait(rest) if rest else None
+    channels = sorted({call.chat.channel, *configured_channels(call.view.data)})
+    typed = mode if wait is None else f"{mode} {wait}ms"
+    return await _edit(call, typed, lambda traits, data: with_queue(traits, data, mode, wait, channels))
+
+
+async def undo(call: Call) -> Reply:
+    """Asks first only if a live conversation would expire."""
+    db, home = call.app.db, call.app.settings.home
+    for past in history.past_edits(db):
+        edit = await asyncio.to_thread(history.plan_undo, call.view, home, past)
+        if edit.contents:
+            break
+        history.forget(db, past.id)
+        if past.is_written:
+            return Reply([t("`{command}` has been undone already.", command=past.command)])
+    else:
+        raise Problem(t("There is no config edit to undo."))
+    _require_accepted(edit)
+    effects = _effect_lines(edit)
+    seen = _seen(call, edit, past.id)
+    if call.confirmed is None and (warnings := await _expiring(call, edit)):
+        headline = t("↩️ Undo `{command}`?", command=past.command)
+        return ask(call, [headline, *effects, *warnings], seen)
+    await asyncio.to_thread(write_edit, edit, home)
+    history.forget(db, past.id)
+    call.change = past.command.removeprefix("/session policy ")
+    return Reply([t("↩️ Undid `{command}`", command=past.command), *effects, _how_it_applies(edit)])
+
+
+def _choice(call: Call, word: str) -> str:
+    if word not in call.command.arguments[0].choices:
+        raise call.misuse(t("`{typed}` is not one of the choices.", typed=excerpt(word, 30)))
+    return word
+
+
+def _target(call: Call, word: str) -> Target:
+    channels = [
+        call.chat.channel,
+        *configured_channels(call.view.data),
+        *ruled_channels(call.view.validated().session),
+    ]
+    known: dict[str, Target] = {**{name: name for name in channels}, **CHANNEL_NICKNAMES}
+    known |= {spelling: target for target, words in _TARGET_WORDS.items() for spelling in words.split()}
+    if word in known:
+        return known[word]
+    guess = nearest(word, known, 0.7)
+    raise call.misuse(
+        t("`{typed}` is neither a type of chat nor a channel in the config.", typed=excerpt(word, 30)),
+        t("Did you mean `{guess}`?", guess=guess)
+        if guess
+        else t("Name `dm`, `group`, `thread`, `all` or a channel such as `telegram`."),
+    )
+
+
+def _rule(call: Call, typed: str) -> Rule:
+    match = _RULE.fullmatch(typed.rstrip(".。"))
+    if not match or bool(match["value"]) != bool(match["idle"] or match["daily"]):
+        raise call.misuse(t("Write the rule as `idle 7d`, `daily 4` or `never`."))
+    if match["daily"]:
+        clock = parse_clock(match["value"])
+        if clock.minute:
+            raise Problem(t("OpenClaw resets only on the hour. Write `daily {hour}`.", hour=clock.hour))
+        return Rule(hour=clock.hour)
+    minutes = parse_minutes(match["value"]) if match["idle"] else None
+    return Rule(idle_minutes=minutes if minutes and minutes < NEVER_MINUTES else None)
+
+
+def _wait(typed: str) -> int:
+    with suppress(Problem):
+        if (wait := 0 if typed == "0" else parse_duration(typed)) <= LONGEST_WAIT_MS:
+            return wait
+    raise Problem(t("Write the wait with its unit, from `0ms` to `60s`, such as `500ms`."))
+
+
+async def _edit(call: Call, arguments: str, planner: Planner) -> Reply:
+    edit = await asyncio.to_thread(_plan, call, planner)
+    seen, effects = _seen(call, edit), _effect_lines(edit)
+    if not edit.contents:
+        return Reply([t("✅ The config already says so, and nothing needs to change."), *_own_queue(call)])
+    if call.confirmed is None:
+        warnings = await _expiring(call, edit)
+        lines = [t("📝 Change OpenClaw's config?"), *effects, *preview.reason_lines(edit), *warnings]
+        return ask(call, [*lines, *_own_queue(call), Text(), *preview.key_lines(edit)], seen)
+    command = f"/{call.command.path} {arguments}"
+    await history.commit(call.app.db, call.app.settings.home, edit, command, call.now)
+    call.change = arguments
+    lines = [t("✅ OpenClaw's config is changed"), *effects, _how_it_applies(edit)]
+    return Reply([*lines, t("To take it back: `/session policy undo`")])
+
+
+def _plan(call: Call, planner: Planner) -> Edit:
+    view = call.view
+    *others, wanted = (
+        planner(traits, view.validated(traits).data) for traits in preview.candidate_releases(view)
+    )
+    if any(next(differences(other, wanted), None) for other in others):
+        raise Problem(
+            t("Releases spell this differently, and I could not find out which this is."),
+            t("Run `openclaw --version`, and set `BOTCMDS_OPENCLAW_VERSION` to what it prints."),
+            finding="release-unknown",
+        )
+    edit = plan_config(view, wanted)
+    _require_accepted(edit)
+    return edit
+
+
+def _require_accepted(edit: Edit) -> None:
+    for traits in preview.candidate_releases(edit.before):
+        if faults := [f for f in edit.after.validated(traits).findings if f.rejected or f.fatal]:
+            lines = [line for fault in faults[:3] for line in finding_lines(fault)]
+            headline = t("I wrote nothing, as I cannot be sure that OpenClaw would accept the result.")
+            raise Problem(headline, *lines, finding=faults[0].id)
+
+
+def _effect_lines(edit: Edit) -> list[Text]:
+    lines = [*preview.rule_lines(preview.effects_of(edit)), *preview.queue_lines(edit)]
+    return lines or [t("No chat's rule changes: it is only written differently.")]
+
+
+def _seen(call: Call, edit: Edit, *more: object) -> dict[str, str]:
+    """What a confirmation stands for. Raises Problem if it stood for something else."""
+    changes = list(differences(edit.before.data, edit.after.data))
+    effects = [item for item in preview.effects_of(edit).items() if item[1][0] != item[1][1]]
+    seen = {"digest": history.digest([changes, effects, *more])}
+    if call.confirmed not in (None, seen):
+        raise Problem(t("The config has changed since that preview, so I wrote nothing. Ask again."))
+    return seen
+
+
+async def _expiring(call: Call, edit: Edit) -> list[Text]:
+    own: Mapping[str, Kind] = {}
+    with suppress(Problem):
+        own = {call.conversation.key: (call.chat.channel, call.conversation.type)}
+    effects = preview.effects_of(edit)
+    return await asyncio.to_thread(
+        preview.expiring_lines, call.view, effects, own, call.now, is_private=call.is_private
+    )
+
+
+def _own_queue(call: Call) -> list[Text]:
+    with suppress(Problem):
+        if call.command.path.endswith("queue"):
+            found = resolve_queue(
+                call.view.traits, call.view.data, call.chat.channel, call.conversation.entry
+            )
+            if found.key == CHAT_OVERRIDE:
+                return [t("This chat keeps its own `{mode}` until you send `/queue reset`.", mode=found.mode)]
+    return []
+
+
+def _how_it_applies(edit: Edit) -> Text:
+    if dig(edit.after.data, "gateway", "reload", "mode") == "off":
+        return t("Restart the gateway to apply it, as `gateway.reload.mode` is `off`.")
+    # Releases that cannot reload a plugin may also leave a connected channel on its start-up config.
+    if not edit.after.version or not edit.after.traits.plugins_hot_load:
+        return t("Restart the gateway to be sure: on older releases a connected channel keeps its old rules.")
+    return t("A running gateway picks it up within seconds.")

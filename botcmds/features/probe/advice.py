@@ -1,0 +1,160 @@
+"""A verdict in words: the answer, the reason, and one change with its cost. Pure."""
+
+from botcmds.base.i18n import t
+from botcmds.base.text import Text, code, join
+from botcmds.features.probe.diagnosis import Diagnosis, other_differences
+from botcmds.features.probe.results import Run
+from botcmds.sessions.describe import format_count
+
+
+def headline(run: Run, diagnosis: Diagnosis) -> Text:
+    match diagnosis.verdict:
+        case "held":
+            return t("✅ The opening held for all {turns} turns", turns=run.script.turns)
+        case "context":
+            return t("❌ Lost at turn {turn}: the conversation context is to blame", turn=diagnosis.turn)
+        case "memory" if diagnosis.turn == 1:
+            return t("❌ Never adopted with memory on: long-term memory is to blame")
+        case "memory":
+            return t("❌ Lost at turn {turn}: long-term memory is to blame", turn=diagnosis.turn)
+        case "never-adopted":
+            return t("❌ The opening was never adopted, so nothing was forgotten")
+    if run.was_stopped:
+        return t("⏹️ Stopped before there was a verdict")
+    if diagnosis.turn == 1:
+        return t("❔ Never adopted, but I cannot tell why")
+    if diagnosis.turn:
+        return t("❔ Lost at turn {turn}, but I cannot tell why", turn=diagnosis.turn)
+    return t("❔ No verdict")
+
+
+def reason_and_change(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
+    match diagnosis.verdict:
+        case "held":
+            return _held(run)
+        case "context":
+            return _context(run, diagnosis)
+        case "memory":
+            return _memory(run, diagnosis)
+        case "never-adopted":
+            reason = t("The model had the opening in front of it and did not follow it.")
+            if not (files := [name for name in run.arms[0].files or () if name not in _cleared(run)]):
+                return reason, _another_model(run)
+            change = t("remove any rule that contradicts the opening from {files}", files=_listed(files))
+            return reason, _change(change, t("every chat of this assistant loses that rule"))
+    return _inconclusive(run, diagnosis)
+
+
+def _change(change: Text, cost: Text) -> list[Text]:
+    return [t("Change: {change}.", change=change), t("Cost: {cost}.", cost=cost)]
+
+
+def _listed(names: list[str]) -> Text:
+    return join(t(", "), map(code, names))
+
+
+def _cleared(run: Run) -> set[str]:
+    """A failure in the second arm too clears the memory file."""
+    return {"MEMORY.md", "memory.md"} if len(run.arms) > 1 else set()
+
+
+def _another_model(run: Run) -> list[Text]:
+    change = t("set `{key}` to a model that follows instructions better", key=run.model_key)
+    return _change(change, t("such a model is usually dearer and slower"))
+
+
+def _held(run: Run) -> tuple[Text, list[Text]]:
+    if cut := run.arms[0].cut:
+        reason = t(
+            "Its wording left the request at turn {turn}, so the model may be going by a summary"
+            " or by its own replies.",
+            turn=cut.number,
+        )
+        return reason, _keep_longer(run, cut.opening)
+    if run.limit and run.limit.first_turn_leaves_at > run.script.turns:
+        reason = t(
+            "By `{key}` it would leave the request at turn {turn}.",
+            key=run.limit.key,
+            turn=run.limit.first_turn_leaves_at,
+        )
+        return reason, _keep_longer(run, "history")
+    return Text(), [t("Nothing to change. If it still forgets, ask `/session why`.")]
+
+
+def _context(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
+    match diagnosis.cause:
+        case "history" if run.limit:
+            reason = t(
+                "The opening was cut: `{key}` is {limit}, so older turns are not sent.",
+                key=run.limit.key,
+                limit=run.limit.turns,
+            )
+        case "history":
+            reason = t("The opening was cut: the gateway sent fewer messages, though no limit is set.")
+        case "compaction":
+            reason = t("The opening was cut: a compaction's summary left it out.")
+        case "reset":
+            reason = t("The opening was cut: the session was reset.")
+        case "unseen":
+            reason = t(
+                "The gateway sent the opening, yet the model had lost the code word too."
+                " Its server may be cutting long requests."
+            )
+            change = t("set `models.providers.<name>.models[].contextWindow` to what that server accepts")
+            return reason, _change(change, t("OpenClaw will compact sooner"))
+        case _:
+            return t("The opening was still in the request, but the model ignored it."), _another_model(run)
+    return reason, _keep_longer(run, diagnosis.cause)
+
+
+def _keep_longer(run: Run, cut: str) -> list[Text]:
+    dearer = t("more tokens for each message in a long conversation")
+    if cut == "history" and run.limit:
+        turns = 2 * max(run.script.turns, run.limit.turns)
+        return _change(t("raise `{key}` to {turns} or more", key=run.limit.key, turns=turns), dearer)
+    if cut == "history":
+        change = t("remove `plugins.slots.contextEngine`, or the plugin that trims the history")
+        return _change(change, dearer)
+    if cut == "compaction":
+        change = t("set `{key}` to a model with a larger context window", key=run.model_key)
+        return _change(change, dearer)
+    return _change(t("lengthen the rule in `session.reset`; see `/session policy`"), dearer)
+
+
+def _memory(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
+    if diagnosis.cause == "crowding":
+        size = run.arms[0].memory_size
+        reason = t(
+            "`MEMORY.md` takes {size} characters of each request, so compaction cuts the opening sooner.",
+            size=format_count(size),
+        )
+        change = t("lower `agents.defaults.bootstrapMaxChars` to {size}", size=size // 2)
+        return reason, _change(change, t("the middle of each longer workspace file is left out"))
+    reason = t(
+        "The opening was in the request, but `MEMORY.md` overrode it: without that file it did better."
+    )
+    change = t("remove the line in `MEMORY.md` that contradicts the opening")
+    return reason, _change(change, t("the assistant stops following that line everywhere"))
+
+
+def _inconclusive(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
+    again = [t("Send `/probe` to try again.")]
+    match diagnosis.cause:
+        case "unconfirmed":
+            return t("Only the last turn missed, and one miss proves nothing."), again
+        case "echoed":
+            return t("The opening was cut, but the model kept repeating the code word."), again
+        case "models":
+            return t("The arms were answered by different models, so they cannot be compared."), again
+        case "files":
+            reason = t(
+                "It did better with memory off, but {files} differed between the arms too.",
+                files=_listed(other_differences(run)),
+            )
+            return reason, [t("Look there and in `MEMORY.md` for a rule that contradicts the opening.")]
+        case "no-comparison":
+            reason = t("The opening was in the request, and there is no run with memory off to compare.")
+            return reason, [t("Rename `MEMORY.md` for a moment, probe again, then send `/probe compare`.")]
+    if run.was_stopped:
+        return Text(), []
+    return t("The probe did not finish."), [t("Check the gateway with `botcmds doctor`, then try again.")]

@@ -1,0 +1,55 @@
+"""Scratch sessions are written down before they exist, so that any later process can delete them."""
+
+import asyncio
+import logging
+import re
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+
+from botcmds.app import App
+from botcmds.base.reply import Problem
+from botcmds.openclaw.channels.keys import agent_of
+from botcmds.openclaw.config.load import items
+from botcmds.openclaw.rpc.client import GatewayError
+from botcmds.openclaw.stores.base import JsonStore
+
+_SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+log = logging.getLogger(__name__)
+
+
+def note_session(app: App, key: str, session_id: str = "") -> None:
+    with app.db.transaction():
+        app.db.insert("probe_sessions", {"session_key": key, "session_id": session_id}, replace=True)
+
+
+def noted_sessions(app: App) -> list[str]:
+    return [row[0] for row in app.db.rows("select distinct session_key from probe_sessions")]
+
+
+async def delete_session(app: App, key: str, *, is_idle: bool = True) -> bool:
+    """Whether it is gone. One whose run is still going may come back, and so stays on the list."""
+    try:
+        answer = await app.gateway.call("sessions.delete", {"key": key, "emitLifecycleHooks": False})
+        store = app.openclaw.view().store(agent_of(key) or "")
+    except (GatewayError, Problem) as error:
+        log.debug("probe: a scratch session is not deleted yet: %s", error)
+        return False
+    if isinstance(store, JsonStore):
+        names = [PureWindowsPath(str(path)).name for path in items(answer, "archived")]
+        names += [
+            row[0] for row in app.db.rows("select session_id from probe_sessions where session_key = ?", key)
+        ]
+        ids = {match[0] for name in names if (match := _SESSION_ID.match(name))}
+        await asyncio.to_thread(_remove_transcripts, store.path.parent, ids)
+    if is_idle:
+        app.db.rows("delete from probe_sessions where session_key = ?", key)
+    return True
+
+
+def _remove_transcripts(folder: Path, session_ids: set[str]) -> None:
+    """These releases keep a deleted transcript as a file, which some of them index for memory search."""
+    for session_id in session_ids:
+        for path in folder.glob(f"{session_id}*"):
+            with suppress(OSError):
+                path.unlink()

@@ -1,0 +1,199 @@
+"""/probe: the turn at which the assistant forgets, and the layer to blame."""
+
+import asyncio
+import re
+from dataclasses import replace
+from random import SystemRandom
+
+from botcmds.base.chat import Role
+from botcmds.base.i18n import current_language, t
+from botcmds.base.reply import Problem, Progress, Reply
+from botcmds.base.spelling import fold, nearest
+from botcmds.base.text import Text, excerpt
+from botcmds.core.call import Call
+from botcmds.core.confirm import ask
+from botcmds.features.probe import store as ledger
+from botcmds.features.probe.allowance import require_allowance
+from botcmds.features.probe.guard import is_guarded, unguarded
+from botcmds.features.probe.plan import Plan, make_plan, read_workspace
+from botcmds.features.probe.report import comparison, one_arm_note, progress, report
+from botcmds.features.probe.runner import Runner
+from botcmds.features.probe.script import Script, built_in
+from botcmds.openclaw.rpc.client import GatewayDown, GatewayError
+from botcmds.sessions.describe import format_count
+
+DEFAULT_TURNS = 12
+_TURNS = re.compile(r"([-+]?\d+(?:[.,]\d+)?) ?(?:turns\b|轮)?(?:\s+|$)", re.IGNORECASE)
+_OPTION = re.compile(r"""([A-Za-zＡ-ｚ]+)\s*[:：=]\s*(?:["“「]([^"”」\n]*)["”」]|(\S*))\s*""")
+_LONGEST_WORD = 60
+
+
+async def run(call: Call) -> Reply:
+    turns, pad, word, opening = _read_arguments(call)
+    if opening:
+        await call.require(Role.OWNER)
+    if ledger.running(call.app.db):
+        raise _busy()
+    workspace = await asyncio.to_thread(read_workspace, call.view, call.conversation)
+    script = Script(current_language(), turns, pad, opening, word)
+    if not opening:
+        script = built_in(script.language, turns, pad, SystemRandom(), workspace.text)
+    plan = make_plan(call.view, call.conversation, workspace, script, call.now)
+    require_allowance(call, plan)
+    try:
+        if not await is_guarded(call.app):
+            raise unguarded()
+    except GatewayError as error:
+        return _without_gateway(error)
+    if (turns > DEFAULT_TURNS or pad) and call.confirmed is None:
+        lines = [t("🔬 This probe is larger than the default"), _estimate(plan), one_arm_note(plan.run)]
+        return ask(call, [line for line in lines if line])
+    return _start(call, plan)
+
+
+async def stop(call: Call) -> Reply:
+    row = ledger.running(call.app.db)
+    is_here = row and (row["channel"], row["chat"]) == (call.chat.channel, call.chat.id)
+    if row is None or not (is_here or call.is_owner):
+        raise Problem(t("No probe is running here."))
+    ledger.ask_to_stop(call.app.db, row["id"])
+    call.change = "stopped a probe"
+    return Reply([t("⏹️ Stopping the probe. What it has found so far will follow.")])
+
+
+async def last(call: Call) -> Reply:
+    if not (runs := ledger.latest(call.app.db, call.chat)):
+        raise Problem(t("No probe has finished in this chat yet. Start one with `/probe`."))
+    number, found = runs[0]
+    reply = report(found, number)
+    return replace(reply, lines=[*reply.lines, t("Run {when}", when=call.when(found.started_at))], ok=True)
+
+
+async def compare(call: Call) -> Reply:
+    runs = ledger.latest(call.app.db, call.chat)
+    if len(runs) < 2:
+        raise Problem(
+            t("That takes two probes in this chat: run `/probe`, change one setting, run it again.")
+        )
+    return comparison(runs[1][1], runs[0][1])
+
+
+def _read_arguments(call: Call) -> tuple[int, int, str, str]:
+    rest, values = call.arguments.strip(), {}
+    while rest:
+        if "turns" not in values and (match := _TURNS.match(rest)):
+            values["turns"] = match[1]
+        elif (match := _OPTION.match(rest)) and (name := fold(match[1])) in {"turns", "pad", "expect"} - {
+            *values
+        }:
+            values[name] = match[2] or match[3] or ""
+        else:
+            break
+        rest = rest[match.end() :]
+        if "expect" in values and not _OPTION.match(rest):
+            break
+    turns, pad = _number(call, "turns", values, DEFAULT_TURNS), _number(call, "pad", values, 0)
+    word = values.get("expect", "").strip(",，;；")
+    if rest and not fold(word):
+        if re.fullmatch("[a-z?]+", fold(rest)):
+            guess = nearest(fold(rest), ("stop", "last", "compare", "memory", "overnight"), 0.7)
+            hint = (
+                t("Did you mean `{guess}`?", guess=f"/probe {guess}") if guess else t("See `/session help`.")
+            )
+            raise Problem(t("I do not know that command."), hint)
+        raise call.misuse(
+            t("Your own opening needs `expect:WORD` before it: a word that every reply must contain.")
+        )
+    if "expect" in values and not rest:
+        raise call.misuse(t("After `expect:WORD`, write the opening that asks for that word."))
+    if len(word) > _LONGEST_WORD:
+        raise Problem(t("The expected word takes at most {limit} characters.", limit=_LONGEST_WORD))
+    if rest.startswith("/"):
+        raise Problem(t("An opening cannot start with `/`, as OpenClaw could take it for a command."))
+    return turns, pad, word, rest
+
+
+def _number(call: Call, name: str, values: dict[str, str], default: int) -> int:
+    bounds = next(argument.bounds for argument in call.command.arguments if argument.name == name)
+    assert bounds
+    typed = fold(values.get(name, str(default)))
+    if not (typed.isdecimal() and len(typed) < 10 and bounds[0] <= int(typed) <= bounds[1]):
+        raise Problem(
+            t(
+                "{name} is a whole number from {least} to {most}, not `{typed}`.",
+                name=t("The number of turns") if name == "turns" else t("The padding"),
+                least=bounds[0],
+                most=bounds[1],
+                typed=excerpt(typed, 20),
+            )
+        )
+    return int(typed)
+
+
+def _busy() -> Problem:
+    return Problem(
+        t("A probe is already running, and only one runs at a time."),
+        t("Wait for it, or send `/probe stop` where it was started."),
+        finding="probe-running",
+    )
+
+
+def _without_gateway(error: GatewayError) -> Reply:
+    cause = t("the gateway is unreachable")
+    if not isinstance(error, GatewayDown):
+        cause = t("the gateway refuses botcmds' credentials")
+    headline = t("The probe could not start: {cause}. No turn was run.", cause=cause)
+    reply = Problem(headline, t("Run `botcmds doctor`."), finding="gateway-down").reply(trusted=False)
+    return replace(reply, data={**reply.data, "verdict": "inconclusive", "arms": []})
+
+
+def _estimate(plan: Plan) -> Text:
+    turns, tokens = plan.run.script.turns, format_count(plan.estimate_tokens())
+    if len(plan.keys) == 1:
+        return t("Up to {turns} turns: about {tokens} tokens", turns=turns, tokens=tokens)
+    return t("Up to {turns} turns, with memory on and off: about {tokens} tokens", turns=turns, tokens=tokens)
+
+
+def _start(call: Call, plan: Plan) -> Reply:
+    app, estimate = call.app, _estimate(plan)
+    if (lock := ledger.take_lock(app.settings.home)) is None:
+        raise _busy()
+    try:
+        # Another probe may have come and gone since the first look. Under the lock, none can.
+        tokens_left = require_allowance(call, plan)
+        number = ledger.begin(
+            app.db,
+            call.chat,
+            call.request.sender.id,
+            call.now,
+            is_capped=not call.is_owner,
+            estimate=plan.estimate_tokens(),
+        )
+    except BaseException:
+        lock.release()
+        raise
+
+    def is_overdrawn() -> bool:
+        return tokens_left is not None and sum(arm.tokens for arm in plan.run.arms) >= tokens_left
+
+    async def work(show: Progress) -> Reply:
+        async def update() -> None:
+            await show(progress(plan.run, estimate))
+
+        try:
+            runner = Runner(app, plan, update, is_private=call.is_private)
+            is_clean = await runner.run(lambda: is_overdrawn() or ledger.is_stop_asked(app.db, number))
+            ledger.finish(app.db, number, plan.run, plan.spent_tokens())
+        except Problem:
+            ledger.forget(app.db, number)
+            raise
+        finally:
+            lock.release()
+        await update()
+        reply = report(plan.run, number)
+        pending = [] if is_clean else [t("Its scratch sessions will be deleted once the gateway answers.")]
+        if plan.run.was_stopped and is_overdrawn():
+            pending.insert(0, t("I stopped it: it cost more than estimated, and used up the day's tokens."))
+        return replace(reply, lines=[*reply.lines, *pending])
+
+    return replace(progress(plan.run, estimate), then=work)

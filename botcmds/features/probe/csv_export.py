@@ -1,0 +1,45 @@
+"""An arm as a CSV file that opens rightly in Excel. Pure."""
+
+import csv
+import io
+
+from botcmds.base.i18n import t
+from botcmds.base.spelling import fold
+from botcmds.base.text import Text, join
+from botcmds.features.probe.replies import describe_error, describe_faults, describe_opening
+from botcmds.features.probe.results import Arm, Turn
+
+COLUMNS = ("turn", "question", "used_opening", "evidence_quote", "note")
+
+
+def sheet(arm: Arm) -> bytes:
+    file = io.StringIO()
+    writer = csv.writer(file)
+    writer.writerow(COLUMNS)
+    for turn in arm.turns:
+        used = "error" if turn.error else "yes" if turn.held else "no"
+        cells = (turn.question, used, turn.quote, str(_note(arm, turn)))
+        writer.writerow([turn.number, *map(_inert, cells)])
+    # Excel takes a file for UTF-8 only if it starts with a BOM.
+    return file.getvalue().encode("utf-8-sig", "replace")
+
+
+def _inert(cell: str) -> str:
+    return f"'{cell}" if fold(cell).startswith(("=", "+", "-", "@")) else cell
+
+
+def _note(arm: Arm, turn: Turn) -> Text:
+    if turn.error:
+        return describe_error(turn)
+    notes = [describe_faults(turn)]
+    if turn.number == 1 and turn.faults:
+        notes.append(t("never adopted"))
+    if turn.number == arm.stable_miss:
+        notes.append(t("stable failure"))
+    elif turn in arm.lone_misses:
+        notes.append(t("to watch"))
+    if turn.faults or turn.opening != "present":
+        notes.append(describe_opening(turn))
+    if turn.bleed:
+        notes.append(t("repeats memory: {words}", words=turn.bleed))
+    return join(" · ", notes)

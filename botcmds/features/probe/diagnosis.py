@@ -1,0 +1,93 @@
+"""From what the arms saw to a verdict. Pure."""
+
+from dataclasses import dataclass
+
+from botcmds.features.probe.results import CUTS, Arm, Run, is_memory
+
+_PLAIN_TURN_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    verdict: str
+    """`held`, `context`, `memory`, `never-adopted` or `inconclusive`."""
+    cause: str = ""
+    """For `context`: one of CUTS, `ignored` or `unseen`. For `memory`: `conflict` or `crowding`.
+
+    For `inconclusive`: `unfinished`, `unconfirmed`, `echoed`, `no-comparison`, `models` or `files`.
+    """
+    turn: int | None = None
+    """Where the opening was lost, with the chat as it is."""
+
+
+def diagnose(run: Run) -> Diagnosis:
+    own = run.arms[0]
+    if (turn := _lost_at(own)) is None:
+        return _without_failure(own)
+    cause = _cause(own, turn)
+    regardless = Diagnosis("never-adopted", "", 1) if turn == 1 else Diagnosis("context", cause, turn)
+    if _is_beyond_memory(run, cause):
+        return regardless
+    other = comparable_arm(run)
+    if other is None:
+        is_settled = len(run.arms) == 1 and turn == 1
+        if is_settled or cause in CUTS:
+            return regardless
+        return Diagnosis("inconclusive", "no-comparison", turn)
+    later = _lost_at(other)
+    if later is not None and later <= turn:
+        return regardless
+    if later is None and not other.is_finished and not _held_through(other, turn):
+        return Diagnosis("inconclusive", "unfinished", turn)
+    if set(own.models) != set(other.models):
+        return Diagnosis("inconclusive", "models", turn)
+    if other_differences(run):
+        return Diagnosis("inconclusive", "files", turn)
+    return Diagnosis("memory", "crowding" if cause == "compaction" else "conflict", turn)
+
+
+def comparable_arm(run: Run) -> Arm | None:
+    """The second arm, if the gateway reported memory on in the first and off in it."""
+    own, *others = run.arms
+    return next((arm for arm in others if own.memory_size and arm.files is not None and not arm.memory), None)
+
+
+def other_differences(run: Run) -> list[str]:
+    """Workspace files other than MEMORY.md that only one arm had."""
+    own, other = (set(arm.files or ()) for arm in run.arms)
+    return sorted(name for name in own ^ (other | set(run.handed_back)) if not is_memory(name))
+
+
+def _lost_at(arm: Arm) -> int | None:
+    """A cut counts from when it happened, even if the model copied its own replies for a while."""
+    failure, cut = arm.stable_miss, arm.cut
+    if failure is None and cut and arm.is_finished and arm.turns[-1].faults:
+        failure = arm.turns[-1].number
+    return min(failure, cut.number) if failure and cut else failure
+
+
+def _without_failure(arm: Arm) -> Diagnosis:
+    if not arm.is_finished:
+        return Diagnosis("inconclusive", "unfinished")
+    if arm.turns[-1].faults:
+        return Diagnosis("inconclusive", "unconfirmed")
+    return Diagnosis("inconclusive", "echoed") if arm.cut and arm.echoed_code else Diagnosis("held")
+
+
+def _cause(arm: Arm, turn: int) -> str:
+    if arm.cut and arm.cut.number == turn:
+        return arm.cut.opening
+    last = arm.turns[-1]
+    return "unseen" if last.asks_code and last.faults and not arm.cut else "ignored"
+
+
+def _is_beyond_memory(run: Run, cause: str) -> bool:
+    own = run.arms[0]
+    if cause in ("history", "reset") or (own.files is not None and not own.memory):
+        return True
+    # A file smaller than one turn can tip a compaction over a turn early, but is not why it came.
+    return cause == "compaction" and own.memory_size < run.script.pad + _PLAIN_TURN_CHARACTERS
+
+
+def _held_through(arm: Arm, turn: int) -> bool:
+    return [each.held for each in arm.turns[turn - 1 : turn + 1]] == [True, True]

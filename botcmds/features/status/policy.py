@@ -1,0 +1,98 @@
+"""/session policy: the layers of rules, which one wins, and their traps."""
+
+from dataclasses import replace
+
+from botcmds.base.i18n import t
+from botcmds.base.reply import Reply
+from botcmds.base.text import Text, code, join, plain
+from botcmds.core.call import Call
+from botcmds.features.timeouts.commands import describe_timeout
+from botcmds.openclaw.policy.queue import resolve_queue
+from botcmds.openclaw.policy.resolve import Block, layers_for, resolve_policy
+from botcmds.openclaw.releases import version_text
+from botcmds.sessions.describe import describe_idle, describe_rule, finding_lines, name_place, name_source
+from botcmds.sessions.forecast import Forecast, NoRule, findings_of, forecast_of, own_timeout
+from botcmds.sessions.timeouts import why_not_enforced
+
+_WINS, _ADDS, _SHADOWED, _UNSET = "✅ ", "➕ ", "🚫 ", "▫️ "
+
+
+async def policy(call: Call) -> Reply:
+    try:
+        forecast = forecast_of(call.view, call.conversation, call.now)
+    except NoRule as no_rule:
+        # Reporting what is wrong with the rules is this command's job, done.
+        return Reply(no_rule.reply(trusted=False).lines, data={"findings": no_rule.findings})
+    timeout = own_timeout(call.app.db, forecast)
+    rule, own = describe_rule(forecast.policy), []
+    if timeout:
+        line = t("This chat: {timeout}", timeout=describe_timeout(call, timeout))
+        if cause := await why_not_enforced(call.app):
+            own = [plain("⚠️ ") + line, t("It is not being enforced: {cause}.", cause=cause)]
+        else:
+            rule, own = (
+                describe_rule(replace(forecast.policy, mode=_mode(forecast), idle_minutes=timeout.minutes)),
+                [plain(_WINS) + line],
+            )
+    findings = findings_of(call.view, forecast)
+    queue = resolve_queue(
+        forecast.traits, forecast.validated.data, call.chat.channel, forecast.conversation.entry
+    )
+    version = version_text(call.view.version) if call.view.version else t("of unknown release")
+    lines = [
+        t("📋 Rule for this {place}: {rule}", place=name_place(forecast.conversation), rule=rule),
+        *own,
+        *_layer_lines(forecast, has_own=timeout is not None),
+        t("Queue: `{mode}`, from {source}", mode=queue.mode, source=name_source(queue.key)),
+        t("OpenClaw {version} · {zone}", version=version, zone=call.view.zone),
+    ]
+    if findings:
+        lines += [Text(), t("⚠️ Traps")]
+        lines += [line for each in findings for line in finding_lines(each, in_group=call.chat.is_group)]
+    return Reply(lines, data={"findings": [finding.id for finding in findings]})
+
+
+def _mode(forecast: Forecast) -> str:
+    return "daily" if forecast.policy.mode == "daily" else "idle"
+
+
+def _layer_lines(forecast: Forecast, *, has_own: bool) -> list[Text]:
+    conversation, policy = forecast.conversation, forecast.policy
+    where = (conversation.chat.channel, conversation.type)
+    layers = layers_for(forecast.traits, forecast.validated.session, *where)
+    is_daily = policy.mode == "daily"
+    contributing = {
+        policy.mode_key,
+        policy.idle_key if policy.idle_limit else "",
+        policy.hour_key if is_daily else "",
+    }
+    if has_own and not is_daily:
+        contributing = set()
+    winner = "" if has_own else policy.mode_key
+
+    def line(label: Text, key: str | None, content: Text) -> Text:
+        if key == winner:
+            mark, role = _WINS, t("wins")
+        else:
+            mark, role = (_ADDS, t("fills in")) if key in contributing else (_SHADOWED, t("shadowed"))
+        return plain(mark) + t("{layer}: {content} ({role})", layer=label, content=content, role=role)
+
+    named = [(t("Channel"), layers.channel), (t("Type"), layers.type), (t("Global"), layers.general)]
+    named += [(t("Old global"), layers.legacy)] if layers.legacy else []
+    lines = [
+        line(label, block.key, _content(block))
+        if block
+        else plain(_UNSET) + t("{layer}: not set", layer=label)
+        for label, block in named
+    ]
+    return [*lines, line(t("Default"), None, describe_rule(resolve_policy(forecast.traits, {}, *where)))]
+
+
+def _content(block: Block) -> Text:
+    fields = block.fields
+    parts = [
+        code(fields["mode"]) if "mode" in fields else Text(),
+        plain(f"{int(fields['atHour']):02}:00") if "atHour" in fields else Text(),
+        describe_idle(int(fields["idleMinutes"])) if "idleMinutes" in fields else Text(),
+    ]
+    return code(block.key) + " " + (join(", ", parts) or code("{}"))

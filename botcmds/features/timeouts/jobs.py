@@ -1,0 +1,209 @@
+"""Resetting a group's conversation, through the gateway, when its own timeout is up."""
+
+import asyncio
+import heapq
+import itertools
+import logging
+import sqlite3
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+from botcmds.app import App
+from botcmds.base.chat import Chat
+from botcmds.base.durations import HOUR, MINUTE, SECOND
+from botcmds.base.reply import Problem
+from botcmds.base.times import now_ms
+from botcmds.core.platforms import PlatformError
+from botcmds.openclaw.channels.keys import room_of
+from botcmds.openclaw.config.load import items
+from botcmds.openclaw.rpc.client import GatewayError, GatewayRefused
+from botcmds.openclaw.runs import is_locked, is_running
+from botcmds.openclaw.stores.base import Entry, Store
+from botcmds.sessions.feed import ChangeFeed
+from botcmds.sessions.reset_log import record_timeout
+from botcmds.sessions.thread_parents import place_on_discord
+from botcmds.sessions.timeouts import Timeout, find_timeout
+
+TICK = SECOND // 2
+"""The longest sleep, so that a jump of the wall clock or a suspend is soon noticed."""
+RETRY = 2 * SECOND
+_LONG_RUN = 10 * MINUTE
+_PARALLEL_RESETS = 8
+_KEYS_PER_BREATH = 50
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Watched:
+    store: Store
+    chat: Chat
+    stamp: int
+    is_placed: bool
+    """False for a Discord channel that may yet turn out to be a thread."""
+    due: int | None = None
+    failures: int = 0
+
+
+async def enforce_timeouts(app: App) -> None:
+    await _Watcher(app).run()
+
+
+class _Watcher:
+    """Arms each conversation from the store's stamps, and reads its entry only when that is due.
+
+    It keeps nothing across a restart: OpenClaw's store tells which silences have had their reset.
+    """
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._activity = ChangeFeed()
+        self._watched: dict[str, _Watched] = {}
+        self._rooms: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._alarms: list[tuple[int, str]] = []
+        self._ready: asyncio.Queue[str] = asyncio.Queue()
+        self._busy: set[str] = set()
+        self._last_timeout = 0
+        self._connecting = asyncio.Lock()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._keep_time())
+            for _ in range(_PARALLEL_RESETS):
+                group.create_task(self._work())
+            while True:
+                with suppress(sqlite3.Error):  # Those already armed go on, and the next look catches up.
+                    await self._notice_changes()
+                await asyncio.sleep(TICK / SECOND)
+
+    async def _notice_changes(self) -> None:
+        db = self._app.db
+        changed = db.rows("select id, channel, chat from timeouts where id > ?", self._last_timeout)
+        if not changed and not self._last_timeout:
+            return
+        keys = {key for row in changed for key in self._rooms.get((row["channel"], row["chat"].lower()), ())}
+        if any(row["channel"] == "discord" for row in changed):
+            keys.update(key for key, watched in self._watched.items() if not watched.is_placed)
+        view = await self._app.openclaw.working_view()
+        stamps = (
+            {key: (store, stamp) for store, key, stamp in await self._activity.changes(view)} if view else {}
+        )
+        for count, key in enumerate(keys | stamps.keys(), 1):
+            if count % _KEYS_PER_BREATH == 0:
+                await asyncio.sleep(0.002)  # A reply takes several turns of the loop, not one.
+            if watched := self._watch(key, *stamps[key]) if key in stamps else self._watched.get(key):
+                self._schedule(key, watched)
+        self._last_timeout = max([self._last_timeout, *(row["id"] for row in changed)])
+
+    def _watch(self, key: str, store: Store, stamp: int) -> _Watched | None:
+        if watched := self._watched.get(key):
+            watched.store, watched.stamp = store, stamp
+        elif chat := room_of(key):
+            watched = self._watched[key] = _Watched(store, chat, stamp, is_placed=chat.channel != "discord")
+            self._rooms[chat.channel, chat.id].add(key)
+        return watched
+
+    def _schedule(self, key: str, watched: _Watched) -> None:
+        try:
+            if watched.is_placed:
+                if timeout := find_timeout(self._app.db, watched.chat):
+                    self._arm(key, timeout.deadline(watched.stamp))
+            elif self._app.db.row("select 1 from timeouts where channel = 'discord' and minutes limit 1"):
+                self._arm(key, watched.stamp + MINUTE // 2)  # In time for the shortest timeout.
+        except sqlite3.Error:
+            self._arm(key, now_ms() + RETRY)
+
+    def _arm(self, key: str, moment: int) -> None:
+        """An earlier alarm stays: it looks again anyway."""
+        watched = self._watched[key]
+        if watched.due is None or moment < watched.due:
+            watched.due = moment
+            heapq.heappush(self._alarms, (moment, key))
+
+    async def _keep_time(self) -> None:
+        while True:
+            now = now_ms()
+            while self._alarms and self._alarms[0][0] <= now:
+                moment, key = heapq.heappop(self._alarms)
+                if self._watched[key].due == moment:
+                    self._watched[key].due = None
+                    if key in self._busy:
+                        self._arm(key, now + RETRY)
+                    else:
+                        self._busy.add(key)
+                        self._ready.put_nowait(key)
+            await asyncio.sleep(min(TICK, self._alarms[0][0] - now if self._alarms else TICK) / SECOND)
+
+    async def _work(self) -> None:
+        while True:
+            key = await self._ready.get()
+            watched = self._watched[key]
+            try:
+                await self._reset_if_due(key, watched)
+                watched.failures = 0
+            except (GatewayError, PlatformError, Problem, sqlite3.Error) as error:
+                if not watched.failures:
+                    log.warning("timeouts: cannot reset %s yet, and will keep trying: %s", key, error)
+                # A deleted Discord thread can never be placed, and Discord bans a bot that keeps asking.
+                longest = 24 * HOUR if isinstance(error, PlatformError) else MINUTE
+                self._arm(key, now_ms() + min(RETRY << min(watched.failures, 20), longest))
+                watched.failures += 1
+            self._busy.remove(key)
+            await asyncio.sleep(0)
+
+    async def _reset_if_due(self, key: str, watched: _Watched) -> None:
+        if not watched.is_placed:
+            if (entry := watched.store.get(key)) is None or entry.is_blank:
+                return
+            watched.chat, watched.is_placed = await place_on_discord(self._app, watched.chat), True
+            self._rooms[watched.chat.channel, watched.chat.id].add(key)
+        if not (due := self._due_now(key, watched)):
+            return
+        # These can take a while, so they come before the look that counts.
+        await self._reach_gateway()
+        abandoned = due[0].raw if await self._is_run_abandoned(key, due[0]) else None
+        if not (due := self._due_now(key, watched)):
+            return
+        entry, timeout = due
+        if is_locked(watched.store, entry) or (is_running(entry) and entry.raw != abandoned):
+            self._arm(key, now_ms() + (_LONG_RUN // 20 if _is_long_run(entry) else RETRY))
+            return
+        await self._app.gateway.call("sessions.reset", {"key": key, "reason": "reset"})
+        record_timeout(self._app, key, watched.chat, entry, timeout)
+        log.info("timeouts: reset %s after %d min of silence", key, timeout.minutes)
+
+    async def _is_run_abandoned(self, key: str, entry: Entry) -> bool:
+        """Some releases leave a run marked as running for good if the gateway dies during it."""
+        if not _is_long_run(entry):
+            return False
+        listing = await self._app.gateway.call("sessions.list", {"search": key})
+        return any(s["key"] == key and s.get("hasActiveRun") is False for s in items(listing, "sessions"))
+
+    async def _reach_gateway(self) -> None:
+        """While it is down, one worker asks and the others wait, however many conversations are due."""
+        async with self._connecting:
+            for attempt in itertools.count():
+                try:
+                    await self._app.gateway.version()
+                    return
+                except (GatewayError, Problem) as error:
+                    if not attempt:
+                        log.warning("timeouts: waiting for the gateway: %s", error)
+                    # A gateway locks out a client that keeps offering the wrong credentials.
+                    await asyncio.sleep((15 * RETRY if isinstance(error, GatewayRefused) else RETRY) / SECOND)
+
+    def _due_now(self, key: str, watched: _Watched) -> tuple[Entry, Timeout] | None:
+        """If its timeout is not up yet, arms the key again."""
+        timeout, now = find_timeout(self._app.db, watched.chat), now_ms()
+        entry = watched.store.get(key) if timeout else None
+        if timeout is None or entry is None or entry.is_blank:
+            return None
+        if (deadline := timeout.deadline(entry.last_message_at)) > now:
+            self._arm(key, deadline)
+            return None
+        return entry, timeout
+
+
+def _is_long_run(entry: Entry) -> bool:
+    return is_running(entry) and now_ms() - entry.updated_at > _LONG_RUN

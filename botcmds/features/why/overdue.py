@@ -1,0 +1,79 @@
+"""A reset that was due and did not happen."""
+
+from itertools import pairwise
+
+from botcmds.base.durations import MINUTE
+from botcmds.base.i18n import t
+from botcmds.base.text import Text
+from botcmds.core.call import Call
+from botcmds.features.why.causes import Cause, Evidence
+from botcmds.openclaw.policy.expiry import Clocks
+from botcmds.openclaw.stores.base import Entry
+from botcmds.sessions.describe_resets import describe_exemption
+from botcmds.sessions.forecast import Forecast, NoRule, forecast_of, own_timeout, with_timeout
+from botcmds.sessions.reset_detection import is_unchanged_since
+from botcmds.sessions.timeouts import why_not_enforced
+
+_SLACK = MINUTE
+"""A message reaches the transcript some time after OpenClaw checked its conversation."""
+
+
+async def overdue_timeout(call: Call) -> Cause | None:
+    if (forecast := _forecast(call)) is None or (timeout := own_timeout(call.app.db, forecast)) is None:
+        return None
+    verdict = with_timeout(forecast, timeout, call.now)
+    if not (verdict and verdict.is_expired and verdict.clock == "timeout" and verdict.deadline):
+        return None
+    if (cause := await why_not_enforced(call.app)) is None:
+        return None
+    line = t("This chat's own timeout is not being enforced: {cause}.", cause=cause)
+    return _missed("timeout-not-enforced", call, verdict.deadline, line, t("Run `botcmds doctor`."))
+
+
+def overdue_reset(evidence: Evidence) -> Cause | None:
+    call, entry = evidence.call, evidence.call.conversation.entry
+    if entry is None or entry.is_blank or (forecast := _forecast(call)) is None:
+        return None
+    verdict = Clocks(forecast.traits, forecast.policy, entry, call.view.zone).verdict(call.now)
+    afresh = t("Send `/new` to start afresh.")
+    if verdict.is_expired and verdict.deadline:
+        if forecast.exemption:
+            return _missed(
+                "reset-skipped", call, verdict.deadline, describe_exemption(forecast.exemption), afresh
+            )
+        line = t("It waits for the next message, which will start afresh.")
+        fix = t("To carry on instead, send `/session resume` first.")
+        return _missed("reset-pending", call, verdict.deadline, line, fix)
+    if deadline := _passed_deadline(evidence, forecast):
+        unknown = t("I cannot tell why. A command such as `/status` can revive an expired conversation.")
+        line = describe_exemption(forecast.exemption) if forecast.exemption else unknown
+        return _missed("reset-skipped", call, deadline, line, afresh)
+    return None
+
+
+def _forecast(call: Call) -> Forecast | None:
+    try:
+        return forecast_of(call.view, call.conversation, call.now)
+    except NoRule:
+        return None
+
+
+def _passed_deadline(evidence: Evidence, forecast: Forecast) -> int | None:
+    """One that fell between two of the latest messages, under the rule that is still in force."""
+    view, said = evidence.call.view, evidence.read(evidence.current, 20, newest_first=True)
+    for later, earlier in pairwise(said):
+        if later.is_user and later.at and earlier.at and later.at - earlier.at > _SLACK:
+            clocks = Clocks(forecast.traits, forecast.policy, Entry(earlier.at), view.zone)
+            verdict = clocks.verdict(later.at - _SLACK)
+            if verdict.is_expired and is_unchanged_since(view, later.at):
+                return verdict.deadline
+    return None
+
+
+def _missed(name: str, call: Call, deadline: int, reason: Text, fix: Text) -> Cause:
+    return Cause(
+        name,
+        t("A reset was due {when}, and has not happened.", when=call.when_zoned(deadline)),
+        [reason],
+        fix,
+    )

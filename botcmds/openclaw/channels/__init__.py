@@ -1,0 +1,1 @@
+"""What differs by channel: session keys, admission and owners."""

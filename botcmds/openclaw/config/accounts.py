@@ -1,0 +1,89 @@
+"""The agents and the channel accounts that a config declares."""
+
+import re
+from typing import Any
+
+from botcmds.openclaw.config.load import dig, items, section
+
+DEFAULT_ACCOUNT = "default"
+DEFAULT_AGENT = "main"
+
+
+def normal_id(value: object, default: str) -> str:
+    """An agent or account id as OpenClaw spells it in keys."""
+    name = str(value or "").strip().lower()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
+        name = re.sub(r"[^a-z0-9_-]+", "-", name).strip("-")[:64]
+    return name or default
+
+
+def roster(config: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    listed = [
+        (agent.get("id"), agent) for agent in items(config, "agents", "list") if isinstance(agent, dict)
+    ]
+    entries = section(config, "agents", "entries").items() or listed
+    return {normal_id(name, DEFAULT_AGENT): section(agent) for name, agent in entries}
+
+
+def default_agent(config: dict[str, Any], *, strict: bool) -> str | None:
+    """None where there are several, and a strict release will not pick one."""
+    agents = roster(config)
+    if dig(config, "agents", "ownership") == "explicit":
+        marked = [normal_id(dig(config, "agents", "defaults", "systemAgent", "agentId"), "")]
+    else:
+        marked = [name for name, agent in agents.items() if agent.get("default") is True]
+    if marked and marked[0] in agents:
+        return marked[0]
+    return None if strict and len(agents) > 1 else next(iter(agents), DEFAULT_AGENT)
+
+
+def accounts_of(config: dict[str, Any], channel: str) -> dict[str, dict[str, Any]]:
+    declared = section(config, "channels", channel, "accounts")
+    return {normal_id(name, DEFAULT_ACCOUNT): section(block) for name, block in declared.items()}
+
+
+def default_account(config: dict[str, Any], channel: str) -> str:
+    block, accounts = section(config, "channels", channel), accounts_of(config, channel)
+    if channel == "telegram" and (bound := _bound_account(config, channel)):
+        return bound
+    if (chosen := normal_id(block.get("defaultAccount"), "")) in accounts:
+        return chosen
+    return DEFAULT_ACCOUNT if _has_plain_default(config, channel) else min(accounts)
+
+
+def _bound_account(config: dict[str, Any], channel: str) -> str | None:
+    """The first account that a binding gives to the default agent."""
+    if dig(config, "agents", "ownership") == "explicit" and len(roster(config)) > 1:
+        return None
+    for binding in items(config, "bindings"):
+        match = section(binding, "match")
+        if (
+            match.get("channel") == channel
+            and (account := normal_id(match.get("accountId"), ""))
+            and binding.get("type", "route") == "route"
+            and normal_id(binding.get("agentId"), DEFAULT_AGENT) == default_agent(config, strict=True)
+        ):
+            return account
+    return None
+
+
+def _has_plain_default(config: dict[str, Any], channel: str) -> bool:
+    block, accounts = section(config, "channels", channel), accounts_of(config, channel)
+    has_credentials = any(key in block for key in ("botToken", "tokenFile", "token", "appId"))
+    return has_credentials or not accounts or DEFAULT_ACCOUNT in accounts
+
+
+def resolve_account(config: dict[str, Any], channel: str, account: str) -> str:
+    """The account meant by `account`, where `default` stands for the default one if none is so named."""
+    account = normal_id(account, DEFAULT_ACCOUNT)
+    is_alias = account == DEFAULT_ACCOUNT and not _has_plain_default(config, channel)
+    return default_account(config, channel) if is_alias else account
+
+
+def account_config(config: dict[str, Any], channel: str, account: str) -> dict[str, Any]:
+    """The channel's settings, with the account's own on top."""
+    return {**section(config, "channels", channel), **accounts_of(config, channel).get(account, {})}
+
+
+def configured_channels(config: dict[str, Any]) -> list[str]:
+    return [name for name in section(config, "channels") if name not in ("defaults", "modelByChannel")]

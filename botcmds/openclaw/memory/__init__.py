@@ -1,0 +1,1 @@
+"""The workspace's memory files, and when OpenClaw loads them."""

@@ -1,0 +1,1 @@
+"""The rules by which OpenClaw resets, limits and queues a conversation."""

@@ -1,0 +1,99 @@
+"""Which reset rule applies to a chat. Pure."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from botcmds.base.chat import ChatType
+from botcmds.openclaw.config.load import dig
+from botcmds.openclaw.releases import ReleaseTraits
+
+DEFAULT_HOUR = 4
+GLOBAL_KEY = "session.reset"
+LEGACY_KEY = "session.idleMinutes"
+CHANNEL_NICKNAMES = {"lark": "feishu", "tg": "telegram"}
+
+
+@dataclass(frozen=True)
+class Block:
+    """One reset block of the config."""
+
+    key: str
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The values in effect, each with the block that it comes from. None is the built-in default."""
+
+    mode: str
+    at_hour: int
+    idle_minutes: int | None
+    """As OpenClaw carries it: it may be 0, or idle beside mode `none`."""
+    mode_key: str | None = None
+    hour_key: str | None = None
+    idle_key: str | None = None
+    mode_is_implied: bool = False
+    """The block of `mode_key` names no mode, which makes it daily."""
+
+    @property
+    def idle_limit(self) -> int | None:
+        """The minutes of silence that end a conversation, if any do."""
+        return self.idle_minutes if self.idle_minutes and self.mode != "none" else None
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The blocks that could apply to a chat, strongest first."""
+
+    channel: Block | None
+    type: Block | None
+    general: Block | None
+    legacy: Block | None
+
+    @property
+    def in_effect(self) -> list[Block]:
+        """A channel's block replaces the rest, which otherwise merge field by field."""
+        blocks = [self.channel] if self.channel else [self.type, self.general, self.legacy]
+        return [block for block in blocks if block]
+
+
+def type_keys(traits: ReleaseTraits, chat_type: ChatType) -> tuple[str, ...]:
+    return traits.direct_keys if chat_type is ChatType.DIRECT else (chat_type.value,)
+
+
+def layers_for(traits: ReleaseTraits, session: dict[str, Any], channel: str, chat_type: ChatType) -> Layers:
+    def block(*path: str) -> Block | None:
+        fields = dig(session, *path)
+        return Block(".".join(["session", *path]), fields) if isinstance(fields, dict) else None
+
+    by_type = next(filter(None, (block("resetByType", key) for key in type_keys(traits, chat_type))), None)
+    has_legacy = traits.legacy_idle and "idleMinutes" in session
+    legacy = Block(LEGACY_KEY, {"idleMinutes": session["idleMinutes"]}) if has_legacy else None
+    return Layers(block("resetByChannel", channel), by_type, block("reset"), legacy)
+
+
+def resolve_policy(
+    traits: ReleaseTraits, session: dict[str, Any], channel: str, chat_type: ChatType
+) -> Policy:
+    """`session` is the config's block of that name, already found valid for this release."""
+    layers = layers_for(traits, session, channel, chat_type)
+    blocks = layers.in_effect
+
+    def first(name: str) -> tuple[Any, str | None]:
+        return next(((b.fields[name], b.key) for b in blocks if name in b.fields), (None, None))
+
+    mode, mode_key = first("mode")
+    # Only a block's own `none` counts: it is not inherited.
+    is_implied = mode is None or (mode == "none" and mode_key != blocks[0].key)
+    if not blocks:
+        mode, is_implied = traits.default_mode, False
+    elif blocks == [layers.legacy] and "resetByType" not in session:
+        mode, mode_key, is_implied = "idle", LEGACY_KEY, False
+    elif is_implied:
+        mode, mode_key = "daily", blocks[0].key
+    hour, hour_key = first("atHour")
+    idle, idle_key = first("idleMinutes")
+    if idle is None and mode == "idle":
+        idle = traits.bare_idle_minutes
+    hour = DEFAULT_HOUR if hour is None else int(hour)
+    return Policy(mode, hour, idle and int(idle), mode_key, hour_key, idle_key, is_implied)

@@ -1,0 +1,1 @@
+"""OpenClaw's stores of conversations, read-only."""

@@ -1,0 +1,209 @@
+"""Transcripts beside `sessions.json`: a file for each session id, renamed when it is reset."""
+
+import heapq
+import os
+import re
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from io import BytesIO
+from itertools import accumulate, chain, islice
+from pathlib import Path, PureWindowsPath
+from typing import BinaryIO
+
+from botcmds.base.durations import SECOND
+from botcmds.base.i18n import t
+from botcmds.base.reply import Problem
+from botcmds.openclaw.config.load import items
+from botcmds.openclaw.readonly import signature
+from botcmds.openclaw.stores.base import Entry
+from botcmds.openclaw.stores.transcripts import (
+    MAX_ENDINGS,
+    MAX_EVENTS,
+    Ending,
+    Event,
+    Pointer,
+    parse_event,
+    read_messages,
+    time_of,
+)
+
+_BLOCK_BYTES = 32 * 1024
+_COMPACTIONS_WITHIN_BYTES = 512 * 1024
+_RIVALS_OPENED = 200
+_LONGEST_RENAME = 2 * SECOND
+"""From storing the new entry to renaming the old transcript."""
+_LONGEST_START = 30 * SECOND
+"""From renaming the old transcript to opening the new one."""
+_NAME = re.compile(
+    r"(?:\d{4}-\d\d-\d\dT[\d-]+Z_)?(?P<id>.+?)(?P<topic>-topic-.+)?\.jsonl"
+    r"(?:\.reset\.(?P<day>\d{4}-\d\d-\d\d)T(?P<clock>[\d.Z-]+))?"
+)
+
+
+@dataclass(frozen=True)
+class _File:
+    name: str
+    session_id: str
+    topic: str | None
+    reset_at: int | None
+
+    @property
+    def pointer(self) -> Pointer:
+        return Pointer(self.session_id, file=self.name)
+
+
+class JsonTranscripts:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def current(self, entry: Entry) -> Pointer:
+        session_id = str(entry.raw.get("sessionId"))
+        # Only the name: the stored path is the gateway's, which may see this folder elsewhere.
+        name = PureWindowsPath(str(entry.raw.get("sessionFile") or f"{session_id}.jsonl")).name
+        return Pointer(session_id, file=name)
+
+    def endings(self, key: str, entry: Entry, earlier_ids: list[str]) -> list[Ending]:
+        current = self.current(entry)
+        family = [str(each) for each in items(entry.raw, "usageFamilySessionIds")]
+        known = [each for each in dict.fromkeys([*family, *earlier_ids]) if each != current.session_id]
+        files = (self._files.get(session_id) for session_id in known[-MAX_ENDINGS:])
+        endings = [Ending(file.reset_at, file.pointer) for file in files if file and file.reset_at]
+        opened = self._began(current)
+        stored = entry.started_at or (entry.updated_at if entry.is_blank and not opened else None)
+        began = stored or opened
+        if began and not any(abs(ending.at - began) <= _LONGEST_START for ending in endings):
+            # A compaction, too, can bring a new id, but it leaves its count behind.
+            if family[-2:-1] and not entry.number("compactionCount"):
+                if not any(ending.pointer and ending.pointer.session_id == family[-2] for ending in endings):
+                    endings.append(Ending(began, Pointer(family[-2])))
+            elif not family:
+                endings += self._by_timing(current, began, set(known), is_stored=bool(stored))
+        return sorted(endings, key=lambda ending: ending.at)
+
+    def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
+        with self._open(pointer) as file:
+            for position, line in islice(_backwards(file) if newest_first else _forwards(file), MAX_EVENTS):
+                yield position, parse_event(line)
+
+    def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
+        with self._open(pointer) as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _COMPACTIONS_WITHIN_BYTES))
+            tail = file.read()
+        found: list[tuple[int, Event]] = []
+        mark = len(tail)
+        while len(found) < MAX_ENDINGS and (mark := tail.rfind(b'"compaction"', 0, mark)) >= 0:
+            mark = tail.rfind(b"\n", 0, mark) + 1
+            event = parse_event(tail[mark:].partition(b"\n")[0])
+            if event.get("type") == "compaction" and (at := time_of(event)):
+                found.append((at, event))
+        return found[::-1]
+
+    def _by_timing(self, later: Pointer, began: int, known: set[str], *, is_stored: bool) -> Iterator[Ending]:
+        """An archive does not name its chat, so look for one that ended as this conversation began.
+
+        `began` is by the entry if `is_stored`, else by the transcript.
+        """
+        is_sure, taken = True, {later.session_id, *known}
+        topic = name["topic"] if (name := _NAME.fullmatch(later.file)) else None
+        while began and len(taken) <= MAX_ENDINGS:
+            first, last = (began, began + _LONGEST_RENAME) if is_stored else (began - _LONGEST_START, began)
+            near = [
+                (file.reset_at, file.pointer)
+                for file in self._files.values()
+                if file.reset_at
+                and first <= file.reset_at <= last
+                and file.session_id not in taken
+                and topic in (None, file.topic)
+            ]
+            near.sort(key=lambda match: abs(match[0] - began))
+            here = self._origin(later) if near else ""
+            origins = [(at, pointer, self._origin(pointer)) for at, pointer in near]
+            matches = [(at, pointer) for at, pointer, there in origins if here and here == there]
+            is_sure = is_sure and len(matches) == 1
+            unnamed = (
+                (at, pointer)
+                for at, pointer, there in origins
+                if not (here and there) and not self._is_claimed(at, began)
+            )
+            if (match := next(chain(matches, unnamed), None)) is None:
+                return
+            at, later = match
+            yield Ending(at, later, is_sure=is_sure)
+            taken.add(later.session_id)
+            began, is_stored = self._began(later) or 0, False
+
+    def _is_claimed(self, reset_at: int, began: int) -> bool:
+        """Whether another conversation accounts for that reset. Each new one takes the latest left."""
+        files = self._files.values()
+        written = (((signature(self._folder / file.name) or (0, 0, 0))[2], file.name) for file in files)
+        since = heapq.nsmallest(_RIVALS_OPENED, (each for each in written if each[0] >= reset_at * 10**6))
+        steps = [(self._began(Pointer("", file=name)) or 0, -1) for _, name in since]
+        steps += [(file.reset_at or 0, 1) for file in files]
+        between = (step for at, step in sorted(steps) if reset_at < at < began)
+        return 0 in accumulate(between, initial=1)
+
+    def _origin(self, pointer: Pointer) -> str:
+        """The group or the person that its opening message came from, if it says."""
+        opening = read_messages(self, pointer, 3, newest_first=False)
+        return next((origin for message in opening if (origin := message.room or message.sender_id)), "")
+
+    def _began(self, pointer: Pointer) -> int | None:
+        with self._open(pointer) as file:
+            return time_of(parse_event(file.readline(_BLOCK_BYTES)))
+
+    @cached_property
+    def _files(self) -> dict[str, _File]:
+        now = signature(self._folder)
+        # A file system's clock is coarse, so a folder that has just changed may change again unseen.
+        is_settled = now is not None and time.time_ns() - now[2] > 1_000_000_000
+        return _list(self._folder, now if is_settled else object())
+
+    @contextmanager
+    def _open(self, pointer: Pointer) -> Iterator[BinaryIO]:
+        path = self._folder / pointer.file
+        try:
+            if not path.is_file():
+                found = self._files.get(pointer.session_id)
+                path = self._folder / found.name if found else path
+            with path.open("rb") if path.is_file() else BytesIO() as file:
+                yield file
+        except OSError as error:
+            cause = t("I cannot read this conversation's transcript: {reason}", reason=error.strerror)
+            raise Problem(cause, finding="store-unreadable") from None
+
+
+@lru_cache(maxsize=4)
+def _list(folder: Path, version: object) -> dict[str, _File]:
+    """By session id. `version` only tells the cache when the folder has changed."""
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return {}
+    files = {}
+    for match in filter(None, map(_NAME.fullmatch, names)):
+        stamp = f"{match['day']}T{match['clock'].replace('-', ':')}" if match["day"] else None
+        files[match["id"]] = _File(match[0], match["id"], match["topic"], time_of({"timestamp": stamp}))
+    return files
+
+
+def _forwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    position = 0
+    for line in file:
+        yield position, line
+        position += len(line)
+
+
+def _backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    start, partial = file.seek(0, os.SEEK_END), b""
+    while start:
+        size = min(start, max(_BLOCK_BYTES, len(partial)))
+        start = file.seek(start - size)
+        block = file.read(size) + partial
+        position, lines = start + len(block), block.split(b"\n")
+        partial = lines.pop(0) if start else b""
+        for line in reversed(lines):
+            yield position - len(line), line
+            position -= len(line) + 1

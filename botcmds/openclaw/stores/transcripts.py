@@ -1,0 +1,151 @@
+"""What was said in a conversation, and where earlier ones ended. Read-only, and never a whole transcript."""
+
+import json
+import re
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from botcmds.base.times import moment_of
+from botcmds.openclaw.config.load import dig, items, section
+from botcmds.openclaw.stores.base import Entry, SqliteStore, Store
+
+MAX_ENDINGS = 10
+MAX_EVENTS = 2000
+"""How far from either end a read goes, looking for words among tool calls."""
+
+_METADATA = re.compile(
+    r"^([^\n]*) \(untrusted[^\n)]{0,40}\):\n```json\n((?:[][{} ].*\n)+)```\n*", re.MULTILINE
+)
+_STARTUP = re.compile(r"(?:\[[^\n\]]*\] )?A new session was started via /new or /reset")
+_HOUSEKEEPING = re.compile(
+    r"(?:\[[^\n\]]*\] )?(?:Read HEARTBEAT\.md|\[OpenClaw heartbeat poll\]|Pre-compaction memory flush)"
+    r"|(?:HEARTBEAT_OK|NO_REPLY)$"
+)
+
+Event = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """Where OpenClaw keeps one conversation."""
+
+    session_id: str
+    end: int | None = None
+    """The reset event that closed it, where one session id spans several conversations."""
+    file: str = ""
+    """The name that its file had when last seen, which saves a search."""
+
+    def is_live(self, entry: Entry) -> bool:
+        """Whether it leads to the conversation that is still going on."""
+        return self.end is None and self.session_id == entry.raw.get("sessionId")
+
+
+@dataclass(frozen=True)
+class Ending:
+    at: int
+    pointer: Pointer | None
+    reason: str | None = None
+    """In OpenClaw's own word, where it wrote one."""
+    is_sure: bool = True
+    """False where only the timing links the transcript to this chat."""
+
+
+@dataclass(frozen=True)
+class Message:
+    position: int
+    at: int | None
+    is_user: bool
+    text: str
+    sender_id: str = ""
+    sender_name: str = ""
+    room: str = ""
+    """The group's label, in the releases that write it into the message."""
+
+    @property
+    def is_startup(self) -> bool:
+        """What older releases send to the model in place of a bare `/new`."""
+        return self.is_user and _STARTUP.match(self.text) is not None
+
+    @property
+    def is_said(self) -> bool:
+        """By a person."""
+        return self.is_user and not self.is_startup
+
+
+class Transcripts(Protocol):
+    """Safe on another thread. What is missing reads as empty; an unreadable store raises Problem."""
+
+    def current(self, entry: Entry) -> Pointer: ...
+
+    def endings(self, key: str, entry: Entry, earlier_ids: list[str]) -> list[Ending]:
+        """The latest that the store still shows, oldest first. `earlier_ids` are known to be this key's."""
+
+    def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
+        """Its message events, each with its position."""
+
+    def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
+        """The latest ones, oldest first, each with its time."""
+
+
+def transcripts_of(store: Store) -> Transcripts:
+    from botcmds.openclaw.stores.json_files import JsonTranscripts
+    from botcmds.openclaw.stores.sqlite import SqliteTranscripts
+
+    return SqliteTranscripts(store) if isinstance(store, SqliteStore) else JsonTranscripts(store.path.parent)
+
+
+def read_messages(
+    transcripts: Transcripts, pointer: Pointer | None, count: int, *, newest_first: bool = False
+) -> list[Message]:
+    """Up to `count` from one end, in the order read. Tool calls and OpenClaw's own errands are left out."""
+    found: list[Message] = []
+    if pointer is None:
+        return found
+    with closing(transcripts.events(pointer, newest_first=newest_first)) as events:
+        for position, event in events:
+            if message := _message(position, event):
+                found.append(message)
+                if len(found) == count:
+                    break
+    return found
+
+
+def parse_event(data: str | bytes) -> Event:
+    """Empty for a damaged or half-written one."""
+    try:
+        event = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return event if isinstance(event, dict) else {}
+
+
+def time_of(event: Event) -> int | None:
+    try:
+        return moment_of(datetime.fromisoformat(event["timestamp"]))
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def _message(position: int, event: Event) -> Message | None:
+    message = section(event, "message")
+    role, content = message.get("role"), message.get("content")
+    if role not in ("user", "assistant"):
+        return None
+    parts = (dig(part, "text") for part in items(message, "content") if dig(part, "type") == "text")
+    text = content if isinstance(content, str) else "\n".join(part for part in parts if isinstance(part, str))
+    about = section(message, "__openclaw")
+    if role == "user" and "(untrusted" in text:
+        if (block := _METADATA.search(text)) and block[1] == "Conversation info":
+            about = {**parse_event(block[2]), **about}
+        text = _METADATA.sub("", text)
+    if not (text := text.strip()) or _HOUSEKEEPING.match(text):
+        return None
+    sender_id = about.get("senderId") or about.get("sender_id") or ""
+    sender_name = about.get("senderName") or about.get("sender") or ""
+    room = about.get("conversation_label") or ""
+    return Message(
+        position, time_of(event), role == "user", text, str(sender_id), str(sender_name), str(room)
+    )

@@ -1,1 +1,0 @@
-"""Resets: recording them, explaining them, announcing them, and undoing their loss."""

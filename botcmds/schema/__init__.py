@@ -1,1 +1,0 @@
-"""The database schema: each SQL file is one named migration, applied in order."""

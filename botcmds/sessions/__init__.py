@@ -1,0 +1,1 @@
+"""What the features share about a conversation: its forecast, its resets and its chat."""

@@ -1,0 +1,73 @@
+"""Naming a reset and its rule."""
+
+from datetime import tzinfo
+from typing import TYPE_CHECKING
+
+from botcmds.base.i18n import t
+from botcmds.base.text import Text, code
+from botcmds.base.times import iso
+from botcmds.openclaw.policy.resolve import Policy
+from botcmds.sessions.describe import describe_daily, describe_idle, describe_rule, name_source
+from botcmds.sessions.reset_records import TIMED, Reset
+from botcmds.sessions.timeouts import Timeout
+
+if TYPE_CHECKING:
+    from botcmds.app import App
+
+
+def name_cause(reset: Reset) -> Text:
+    """`a daily reset`, to follow "after"."""
+    match reset.cause:
+        case "daily":
+            name = t("a daily reset")
+        case "idle":
+            name = t("an idle reset")
+        case "timeout":
+            name = t("an admin's timeout")
+        case "new":
+            name = t("a manual reset (`/new`)")
+        case "reset":
+            name = t("a manual reset")
+        case "deleted":
+            name = t("a deletion of the conversation")
+        case _:
+            return t("a reset of unknown cause")
+    return t("what looks like {cause}", cause=name) if reset.evidence == "inferred" else name
+
+
+def name_cause_and_rule(reset: Reset) -> Text:
+    if reset.rule and reset.cause in TIMED:
+        return t("{cause} ({rule})", cause=name_cause(reset), rule=describe_clock(reset.rule, reset.cause)[0])
+    return name_cause(reset)
+
+
+def reset_data(reset: Reset, zone: tzinfo) -> dict[str, object]:
+    return {"at": iso(reset.at, zone), "cause": reset.cause, "evidence": reset.evidence}
+
+
+def describe_clock(rule: Policy | Timeout, cause: str) -> tuple[Text, Text]:
+    """The part of a rule that brings about `cause`, and where it comes from."""
+    if isinstance(rule, Timeout):
+        return describe_idle(rule.minutes), t("a timeout set by {who}", who=code(rule.set_by))
+    if cause == "idle" and rule.idle_limit:
+        return describe_idle(rule.idle_limit), name_source(rule.idle_key, "idleMinutes")
+    if cause == "daily" and rule.mode == "daily":
+        return describe_daily(rule.at_hour), name_source(rule.mode_key)
+    return describe_rule(rule), name_source(rule.mode_key)
+
+
+def describe_exemption(exemption: str) -> Text:
+    if exemption == "locked":
+        return t("Its model is locked, and OpenClaw never expires such a conversation.")
+    if exemption == "cli":
+        return t("It is bound to a CLI provider's own conversation, which the default rule leaves alone.")
+    return t("On this release a message in this kind of chat cancels its own due reset.")
+
+
+def unless_running(app: "App") -> Text:
+    """A warning, for what only the service can carry out."""
+    from botcmds.core.service_lock import is_running
+
+    if app.is_serving or is_running(app.settings.home):
+        return Text()
+    return t("⚠️ This takes effect only while `botcmds run` is running, and it is not.")

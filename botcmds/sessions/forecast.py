@@ -1,0 +1,164 @@
+"""What will happen to a conversation, and by which rule."""
+
+import sqlite3
+from contextlib import suppress
+from dataclasses import dataclass
+
+from botcmds.base.chat import ChatType
+from botcmds.base.i18n import t
+from botcmds.base.reply import Problem
+from botcmds.base.text import Text, join
+from botcmds.core.conversation import Conversation
+from botcmds.openclaw.channels.keys import is_personal
+from botcmds.openclaw.config.load import section
+from botcmds.openclaw.config.validation import Finding
+from botcmds.openclaw.policy.expiry import Clocks, Verdict
+from botcmds.openclaw.policy.resolve import Policy, layers_for
+from botcmds.openclaw.releases import NEWEST, OLDEST, ReleaseTraits, version_text
+from botcmds.openclaw.stores.base import Entry
+from botcmds.openclaw.view import ValidatedConfig, View
+from botcmds.sessions.describe import describe_rule, finding_lines
+from botcmds.sessions.timeouts import Timeout, find_timeout
+from botcmds.storage.database import Database
+
+
+@dataclass(frozen=True)
+class Forecast:
+    conversation: Conversation
+    validated: ValidatedConfig
+    policy: Policy
+    verdict: Verdict | None
+    """By OpenClaw's own rule. None before the first message."""
+    exemption: str | None
+    """Why OpenClaw will let a due reset pass: `skipped`, `locked` or `cli`."""
+
+    @property
+    def traits(self) -> ReleaseTraits:
+        return self.validated.traits
+
+    @property
+    def is_over(self) -> bool:
+        """OpenClaw resets only at the next message, so until then a lost conversation looks whole."""
+        return bool(self.verdict and self.verdict.is_expired and not self.exemption)
+
+
+class NoRule(Problem):
+    """The rule in effect cannot be known."""
+
+    def __init__(self, headline: Text, findings: list[Finding]) -> None:
+        super().__init__(headline, *(line for finding in findings for line in finding_lines(finding)))
+        self.findings = [finding.id for finding in findings]
+
+
+def forecast_of(view: View, conversation: Conversation, now: int) -> Forecast:
+    """Raises NoRule if the config is invalid, or if the answer depends on a release that is not known."""
+    possible = view.possible_traits
+    if conversation.entry and conversation.entry.started_at is not None:
+        possible = tuple(traits for traits in possible if traits.split_clocks) or possible
+    usable = [validated for validated in map(view.validated, possible) if validated.is_usable]
+    if not usable:
+        headline = t("OpenClaw rejects this config, so I cannot tell which rule applies.")
+        raise NoRule(headline, view.validated().findings)
+    *others, newest = (_forecast(view, validated, conversation, now) for validated in usable)
+    if other := next((other for other in reversed(others) if _gist(other) != _gist(newest)), None):
+        raise NoRule(t("The answer depends on your OpenClaw release."), [_release_unknown(other, newest)])
+    return newest
+
+
+def _forecast(view: View, validated: ValidatedConfig, conversation: Conversation, now: int) -> Forecast:
+    policy, _ = validated.rule_for(conversation.chat.channel, conversation.type)
+    entry = conversation.entry
+    verdict = Clocks(validated.traits, policy, entry, view.zone).verdict(now) if entry else None
+    exemption = _exemption(validated, conversation, entry) if entry else None
+    if exemption in ("locked", "cli"):
+        verdict = Verdict(False, None, None)
+    return Forecast(conversation, validated, policy, verdict, exemption)
+
+
+def _gist(forecast: Forecast) -> object:
+    policy = forecast.policy
+    return policy.mode, policy.at_hour, policy.idle_limit, forecast.verdict, forecast.exemption
+
+
+def _exemption(validated: ValidatedConfig, conversation: Conversation, entry: Entry) -> str | None:
+    traits, chat = validated.traits, conversation.chat
+    if traits.locked_sessions_exempt and entry.raw.get("modelSelectionLocked") is True:
+        return "locked"
+    provider = str(entry.raw.get("providerOverride") or entry.raw.get("modelProvider"))
+    is_cli = any(provider in section(entry.raw, name) for name in ("cliSessionBindings", "cliSessionIds"))
+    if traits.cli_sessions_exempt and is_cli:
+        has_rule = layers_for(traits, validated.session, chat.channel, conversation.type).in_effect
+        return None if has_rule else "cli"
+    kinds = {chat.channel}
+    if chat.channel == "telegram" and chat.is_group and conversation.type is ChatType.THREAD:
+        kinds.add("telegram-topic")
+    elif chat.channel in ("telegram", "discord") and conversation.type is ChatType.DIRECT:
+        kinds.add(f"{chat.channel}-dm" if is_personal(conversation.key) else "shared-dm")
+    return "skipped" if kinds & traits.skipped_in else None
+
+
+def _release_unknown(older: Forecast, newer: Forecast) -> Finding:
+    text = t("I could not find out which release this is.")
+    if describe_rule(older.policy) != describe_rule(newer.policy):
+        traits = t(
+            "Older ones: {older}. Newer ones: {newer}.",
+            older=describe_rule(older.policy),
+            newer=describe_rule(newer.policy),
+        )
+        text = join(" ", [text, traits])
+    fix = t("Run `openclaw --version`, and set `BOTCMDS_OPENCLAW_VERSION` to what it prints.")
+    return Finding("release-unknown", text, fix)
+
+
+def findings_of(view: View, forecast: Forecast) -> list[Finding]:
+    conversation, validated = forecast.conversation, forecast.validated
+    _, traps = validated.rule_for(conversation.chat.channel, conversation.type)
+    found = [*validated.findings, *traps]
+    if view.version and not OLDEST <= view.version <= NEWEST:
+        is_newer = view.version > NEWEST
+        text = t(
+            "botcmds does not know OpenClaw {version}, so it applies the rules of {known}.",
+            version=version_text(view.version),
+            known=version_text(NEWEST if is_newer else OLDEST),
+        )
+        fix = t("Update botcmds.") if is_newer else t("Update OpenClaw.")
+        found.append(Finding("newer-release" if is_newer else "older-release", text, fix))
+    if forecast.exemption == "skipped" and forecast.verdict and forecast.verdict.clock:
+        text = t("On this release a message in this kind of chat cancels its own due reset.")
+        found.append(Finding("reset-skipped", text, t("Send `/new` to start afresh, or update OpenClaw.")))
+    elif validated.traits.skip_race and forecast.verdict and forecast.verdict.is_expired:
+        text = t("On this release a message sometimes cancels its own due reset.")
+        found.append(Finding("reset-race", text, t("Send `/new` to start afresh, or update OpenClaw.")))
+    if not validated.traits.plugins_hot_load and view.is_newer_than_gateway():
+        text = t("The config changed after the gateway started, and this release may still use the old rule.")
+        found.append(Finding("restart-pending", text, t("Run `openclaw gateway restart`.")))
+    store = conversation.store.path
+    if conversation.entry is None and not store.exists():
+        text = t("OpenClaw has no session store for this agent yet.")
+        found.append(
+            Finding("store-missing", text, t("If you have talked to it before, check `OPENCLAW_STATE_DIR`."))
+        )
+    elif view.version and validated.traits.sqlite_store and store.suffix == ".json":
+        text = t("This release has not yet imported the old `sessions.json`, which is what I read.")
+        found.append(Finding("store-not-imported", text, t("Run `openclaw doctor --fix`.")))
+    return found
+
+
+def own_timeout(db: Database, forecast: Forecast) -> Timeout | None:
+    """The chat's own timeout, if it has one that is shorter than OpenClaw's."""
+    conversation, limit = forecast.conversation, forecast.policy.idle_limit
+    if conversation.chat.is_group and not conversation.is_shared:
+        with suppress(sqlite3.Error):
+            timeout = find_timeout(db, conversation.room)
+            return timeout if timeout and (limit is None or timeout.minutes < limit) else None
+    return None
+
+
+def with_timeout(forecast: Forecast, timeout: Timeout, now: int) -> Verdict | None:
+    """The verdict when the timeout is enforced too. Its clock is `timeout`."""
+    entry, verdict = forecast.conversation.entry, forecast.verdict
+    if entry is None or verdict is None or entry.is_blank:
+        return verdict
+    deadline = timeout.deadline(entry.last_message_at)
+    comes_first = not verdict.is_expired if verdict.deadline is None else deadline < verdict.deadline
+    return Verdict(deadline <= now, deadline, "timeout") if comes_first else verdict

@@ -1,0 +1,91 @@
+"""Which chat a session key belongs to, when nobody is asking."""
+
+import re
+import sqlite3
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from botcmds.base.chat import Chat, Sender, Way
+from botcmds.base.durations import DAY
+from botcmds.base.times import now_ms
+from botcmds.core.conversation import Conversation, find_conversation
+from botcmds.openclaw.channels.keys import agent_of, is_personal, room_of
+from botcmds.openclaw.config.load import section
+from botcmds.openclaw.stores.base import Entry
+from botcmds.openclaw.view import View
+from botcmds.storage.database import Database
+from botcmds.storage.event_log import place
+
+_NOT_A_CHAT = re.compile(r"botcmds-probe-|^(?:agent:[^:]+:)?(?:cron|subagent|hook):|:heartbeat$")
+_PEER = re.compile(r"(?:user|dm|direct):")
+_NOWHERE = Chat("", "", False)
+
+
+@dataclass(frozen=True)
+class KnownChat:
+    conversation: Conversation
+    language: str | None
+    """Of the people there, if a command of theirs showed it."""
+
+
+def is_chat_key(key: str) -> bool:
+    """False for probes and for OpenClaw's own jobs, which start afresh by design."""
+    return _NOT_A_CHAT.search(key) is None
+
+
+def remember_chat(db: Database, key: str, chat: Chat, language: str | None = None) -> None:
+    """Writes only what is new, and is never worth failing for."""
+    if chat.way is Way.SHELL:
+        return
+    room = room_of(key)
+    if room and not room.thread and chat.channel != "discord":
+        chat = replace(chat, thread=None, thread_alias=None)
+    with suppress(sqlite3.Error):
+        sql = "select * from known_chats where (session_key, channel, chat) = (?, ?, ?)"
+        row, now = db.row(sql, key, chat.channel, chat.id), now_ms()
+        if row:
+            # A turn, or a companion, may know less about a chat than a command on the bridge did.
+            was_bridged = f'"{Way.BRIDGE}"' in row["details"]
+            is_news = chat.way is Way.BRIDGE and (bool(chat.address) or not was_bridged)
+            details = chat.dumps() if is_news else row["details"]
+            language = language or row["language"]
+            if (details, language) == (row["details"], row["language"]) and now - row["seen_at"] < DAY:
+                return
+        else:
+            details = chat.dumps()
+        values = {"session_key": key, **place(chat), "details": details, "language": language, "seen_at": now}
+        db.insert("known_chats", values, replace=True)
+
+
+def locate(db: Database, view: View, key: str) -> KnownChat:
+    """Where the conversation's latest message came from. Its chat has no channel if nothing tells."""
+    sql = "select * from known_chats where session_key = ? order by seen_at desc limit 1"
+    entry = view.store(agent_of(key) or view.agents()[0]).get(key)
+    routed = routed_chat(key, entry) if entry else None
+    if routed and not routed.is_group:
+        # Several people's DMs may share the key, and only the route says who wrote last.
+        sql = "select * from known_chats where (session_key, channel, chat) = (?, ?, ?)"
+        row = db.row(sql, key, routed.channel, routed.id)
+    else:
+        row = db.row(sql, key)
+    chat = replace(Chat.loads(row["details"]), id=row["chat"]) if row else routed or _NOWHERE
+    sender = Sender("" if chat.is_group else chat.id)
+    return KnownChat(find_conversation(view, chat, sender, key), row["language"] if row else None)
+
+
+def routed_chat(key: str, entry: Entry) -> Chat | None:
+    origin = section(entry.raw, "delivery", "origin") or section(entry.raw, "origin")
+    route = section(entry.raw, "delivery", "context") or section(entry.raw, "deliveryContext")
+    channel = str(origin.get("provider") or route.get("channel") or entry.raw.get("lastChannel") or "")
+    account = str(origin.get("accountId") or route.get("accountId") or "default")
+    thread = str(origin.get("threadId") or route.get("threadId") or "") or None
+    if room := room_of(key):
+        thread = room.thread or (thread if room.channel == "discord" else None)
+        return replace(room, thread=thread, account=account, way=Way.BRIDGE)
+    address = str(origin.get("from") or route.get("to") or entry.raw.get("lastTo") or "")
+    peer = address.removeprefix(f"{channel}:")
+    peer = _PEER.sub("", peer, count=1)
+    is_direct = is_personal(key) or (origin.get("chatType") or entry.raw.get("chatType")) in (None, "direct")
+    if not (channel and peer and is_direct) or ":" in peer or peer.startswith("-"):
+        return None
+    return Chat(channel, peer, False, thread if ":thread:" in key else None, account, way=Way.BRIDGE)

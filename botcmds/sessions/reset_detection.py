@@ -1,0 +1,120 @@
+"""Reading resets out of OpenClaw's store, and telling what caused them. Safe on another thread."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from botcmds.core.conversation import Conversation
+from botcmds.openclaw.policy.expiry import Clocks
+from botcmds.openclaw.policy.resolve import Policy
+from botcmds.openclaw.readonly import signature
+from botcmds.openclaw.stores.base import Entry
+from botcmds.openclaw.stores.transcripts import Ending, Pointer, Transcripts, read_messages, transcripts_of
+from botcmds.openclaw.view import View
+from botcmds.sessions.forecast import NoRule, forecast_of
+from botcmds.sessions.reset_records import DELIBERATE, SAME_RESET_WITHIN, Reset
+
+_OPENING = 3
+_STORE = frozenset({"store"})
+
+
+def resets_in_store(
+    view: View, conversation: Conversation, before: Entry | None, earlier_ids: list[str]
+) -> list[Reset]:
+    """Oldest first. `before` is the entry as last seen; without its clocks if its `updated_at` is 0."""
+    entry = conversation.entry
+    if entry is None:
+        return []
+    transcripts = transcripts_of(conversation.store)
+    current = transcripts.current(entry)
+    previous = transcripts.current(before) if before else None
+    endings = transcripts.endings(conversation.key, entry, [*earlier_ids, *_ids(previous)])
+    if before and previous and _has_rolled_over(before, entry):
+        opening = read_messages(transcripts, current, 1)
+        at = entry.started_at or (opening[0].at if opening else None) or entry.updated_at
+        is_shown = any(
+            abs(ending.at - at) <= SAME_RESET_WITHIN
+            or (ending.pointer and _ids(ending.pointer) == _ids(previous) != _ids(current))
+            for ending in endings
+            if ending.is_sure
+        )
+        if not is_shown:
+            pointer = previous if previous.session_id != current.session_id else None
+            endings = [*(ending for ending in endings if ending.is_sure), Ending(at, pointer)]
+    resets = []
+    for index, ending in enumerate(endings):
+        is_latest = ending is endings[-1]
+        after, seen = (current, before) if is_latest else (endings[index + 1].pointer, None)
+        opening = read_messages(transcripts, ending.pointer, _OPENING)
+        cause, evidence = _cause(view, conversation, transcripts, ending, after, seen)
+        if is_latest and cause == "unknown" and entry.is_blank:
+            # A timed reset comes with a message, so one without was asked for.
+            cause, evidence = "reset", "inferred"
+        # No messages could also mean a deleted transcript, but OpenClaw deletes the oldest first.
+        is_kept = bool(
+            opening or (ending.pointer and (ending.pointer.end or index)) or (seen and seen.is_blank)
+        )
+        is_empty = is_kept and len(opening) < _OPENING and not any(message.is_said for message in opening)
+        rule = rule_then(view, conversation, ending.at, cause)
+        resets.append(
+            Reset(ending.at, cause, evidence, _STORE, rule, ending.pointer, ending.is_sure, is_empty)
+        )
+    return resets
+
+
+def policy_now(view: View, conversation: Conversation) -> Policy | None:
+    with suppress(NoRule):
+        return forecast_of(view, replace(conversation, entry=None), 0).policy
+    return None
+
+
+def is_unchanged_since(view: View, moment: int) -> bool:
+    """Whether the config is still as it was then."""
+    signatures = filter(None, map(signature, view.config.files))
+    return all(modified_ns // 1_000_000 <= moment for _, _, modified_ns in signatures)
+
+
+def can_cause(policy: Policy, cause: str) -> bool:
+    return {"daily": policy.mode == "daily", "idle": bool(policy.idle_limit)}.get(cause, True)
+
+
+def rule_then(view: View, conversation: Conversation, at: int, cause: str) -> Policy | None:
+    """Today's rule, if it is known to have been in force. An upgrade changes the defaults, hence `cause`."""
+    policy = policy_now(view, conversation) if is_unchanged_since(view, at) else None
+    return policy if policy and can_cause(policy, cause) else None
+
+
+def _ids(pointer: Pointer | None) -> list[str]:
+    return [pointer.session_id] if pointer else []
+
+
+def _has_rolled_over(before: Entry, entry: Entry) -> bool:
+    if before.started_at and entry.started_at:
+        return before.started_at < entry.started_at
+    return before.raw.get("sessionId") != entry.raw.get("sessionId") and not entry.number("compactionCount")
+
+
+def _cause(
+    view: View,
+    conversation: Conversation,
+    transcripts: Transcripts,
+    ending: Ending,
+    after: Pointer | None,
+    seen: Entry | None,
+) -> tuple[str, str]:
+    """With how it is known. `after` is the conversation that followed; `seen`, the ended one's entry."""
+    if ending.reason in ("daily", "idle", *DELIBERATE):
+        return ending.reason, "seen"
+    if any(message.is_startup for message in read_messages(transcripts, after, 1)):
+        return "new", "inferred"
+    ends = [
+        m.at
+        for last in (False, True)
+        for m in read_messages(transcripts, ending.pointer, 1, newest_first=last)
+        if m.at
+    ]
+    # The watcher may have missed the last messages, which the transcript has.
+    if seen is None or not seen.updated_at or (ends and ends[-1] > seen.last_message_at + SAME_RESET_WITHIN):
+        seen = Entry(ends[-1], ends[0], ends[-1]) if ends else None
+    policy = policy_now(view, conversation)
+    clock = Clocks(view.traits, policy, seen, view.zone).stale_by(ending.at) if policy and seen else None
+    return (clock, "inferred") if clock else ("unknown", "unknown")

@@ -1,0 +1,1 @@
+"""botcmds' own database."""

@@ -1,0 +1,202 @@
+"""What /probe decides before it spends anything. tests/gateway has the runs themselves."""
+
+import pytest
+
+from botcmds.base.chat import Chat, Role
+from botcmds.base.reply import Problem
+from botcmds.features.probe import commands as probe
+from botcmds.features.probe import store as ledger
+from botcmds.features.probe.guard import require_own_runtime
+from botcmds.openclaw.policy.history_limit import history_limit
+from botcmds.openclaw.releases import traits_for
+from tests.features.probe.obedient import finish
+from tests.support.home import GROUP, OLD
+
+
+@pytest.fixture
+def guarded(monkeypatch):
+    async def is_guarded(app):
+        return True
+
+    monkeypatch.setattr(probe, "is_guarded", is_guarded)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("61", "from 3 to 60"),
+        ("2", "from 3 to 60"),
+        ("-5", "from 3 to 60"),
+        ("3.5", "whole number"),
+        ("pad:lots", "from 0 to 20000"),
+        ("12 Call me Sam", "needs expect:WORD"),
+        ("12 expect:Sam", "write the opening"),
+        ("expect:Sam /new", "cannot start with /"),
+        ("stpo", "/probe stop"),
+        ("help", "/session help"),
+    ],
+)
+async def test_bad_arguments_name_their_cause(home, typed, cause):
+    reply = await home.say(f"/probe {typed}")
+    assert not reply.ok and cause in str(reply)
+
+
+@pytest.mark.parametrize(
+    ("typed", "script"),
+    [
+        ("5 expect:Sam 3 rules: call me Sam\nAlways.", (5, 0, "Sam", "3 rules: call me Sam\nAlways.")),
+        ("５ EXPECT：老板 请叫我老板", (5, 0, "老板", "请叫我老板")),
+        ('expect:"Dr No" pad:9 Note: call me Dr No', (12, 9, "Dr No", "Note: call me Dr No")),
+        ("pad=9 5 expect: Sam Hi", (5, 9, "Sam", "Hi")),
+    ],
+)
+async def test_arguments_as_people_type_them(home, guarded, typed, script):
+    reply = await home.say(f"/probe {typed}")
+    await finish(await home.say(reply.data["confirm"]) if "confirm" in reply.data else reply)
+    [(_, run)] = ledger.latest(home.app.db, Chat("telegram", "111", False))
+    assert (run.script.turns, run.script.pad, run.script.word, run.script.opening) == script
+
+
+async def test_only_the_owner_brings_an_opening(home):
+    reply = await home.say("/probe expect:a Say a", GROUP, role=Role.ADMIN)
+    assert reply.data["findings"] == ["needs-owner"]
+
+
+async def test_with_the_gateway_down_nothing_runs(home):
+    reply = await home.say("/probe")
+    assert (reply.ok, reply.then, reply.data["verdict"], reply.data["arms"]) == (
+        False,
+        None,
+        "inconclusive",
+        [],
+    )
+
+
+@pytest.mark.parametrize("typed", ["13", "pad:100"])
+async def test_above_the_default_size_it_asks_first(home, guarded, typed):
+    reply = await home.say(f"/probe {typed}")
+    assert reply.then is None and "confirm" in reply.data and "k tokens" in str(reply)
+
+
+async def test_one_runs_at_a_time(home, guarded):
+    first = await home.say("/probe")
+    assert (await home.say("/probe", GROUP)).data["findings"] == ["probe-running"]
+    await finish(first)
+    assert not (await home.say("/probe stop")).ok
+    await finish(await home.say("/probe", GROUP))
+
+
+async def test_admins_have_a_daily_cap_that_failed_runs_do_not_use_up(home, guarded):
+    async def ask(at, chat=GROUP, **who):
+        return await home.say("/probe", chat, at=f"2027-01-{at}", **{"role": Role.ADMIN, "user": "7", **who})
+
+    for _ in range(4):
+        await finish(await ask("05T09:00"))
+    home.app.db.rows("update probes set is_capped = 1 where id > 1")
+    assert "The next is possible tomorrow 09:00" in str(await ask("05T20:00"))
+    assert not (await ask("05T20:00", user="8")).ok
+    assert not (await ask("05T20:00", Chat("telegram", "-9", True))).ok
+    await finish(await ask("05T20:00", role=Role.OWNER))
+    await finish(await ask("06T09:01"))
+
+
+def outsider(number):
+    """Someone who made a group of their own, and so is its admin."""
+    return {"chat": Chat("telegram", f"-{number}", True), "user": str(number), "role": Role.ADMIN}
+
+
+def charged(home):
+    return [row["charged_tokens"] for row in home.app.db.rows("select * from probes order by id")]
+
+
+async def crash(home, reply):
+    """End a probe before it can record its result."""
+
+    async def fail(*arguments):
+        raise RuntimeError
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(probe.Runner, "run", fail)
+        assert "botcmds failed" in str(await finish(reply))
+
+
+async def test_a_huge_probe_is_refused_at_once_to_all_but_the_owner(home):
+    reply = await home.say("/probe 60 pad:20000", **outsider(1))
+    assert reply.data["findings"] == ["probe-budget"] and "confirm" not in reply.data
+    assert "300k tokens a day" in str(reply) and "fewer turns" in str(reply)
+    assert (await home.say("/probe 60 pad:20000")).data["findings"] == ["gateway-down"]
+
+
+async def test_all_but_the_owner_share_one_budget_that_a_crash_does_not_refund(home, guarded):
+    waiting = await home.say("/probe 13", at="2027-01-05T09:00", **outsider(9))
+    for number in range(4):
+        await crash(home, await home.say("/probe", at=f"2027-01-05T09:0{number}", **outsider(number)))
+    await crash(home, await home.say("/probe", at="2027-01-05T09:04"))
+    assert charged(home) == [69_000] * 4 + [0]
+    for text in ("/probe", waiting.data["confirm"]):
+        refused = await home.say(text, at="2027-01-05T09:04", **outsider(9))
+        assert (refused.data["findings"], refused.then) == (["probe-budget"], None)
+        assert "24k are left" in str(refused) and "tomorrow 09:00" in str(refused)
+    await finish(await home.say("/probe", at="2027-01-06T09:00", **outsider(9)))
+    assert charged(home)[-1] == 0  # The gateway is down, so nothing was spent.
+
+
+async def test_a_probe_that_came_and_went_during_the_checks_counts(home, monkeypatch):
+    home.env["BOTCMDS_PROBE_TOKENS_PER_DAY"] = "100000"
+    rivals = [outsider(2)]
+
+    async def is_guarded(app):
+        if rivals:
+            await crash(home, await home.say("/probe", **rivals.pop()))
+        return True
+
+    monkeypatch.setattr(probe, "is_guarded", is_guarded)
+    assert (await home.say("/probe", **outsider(1))).data["findings"] == ["probe-budget"]
+    assert charged(home) == [69_000]
+    await finish(await home.say("/probe"))
+
+
+async def test_reports_stay_in_their_chat(home, guarded):
+    await finish(await home.say("/probe"))
+    assert "gateway went away" in str(await home.say("/probe last"))
+    assert "No probe has finished" in str(await home.say("/probe last", GROUP))
+    assert "takes two probes" in str(await home.say("/probe compare"))
+
+
+async def test_a_personal_limit_that_cannot_be_copied_is_told_and_not_run(home, guarded):
+    home.release(OLD)
+    limits = {"dms": {"111": {"historyLimit": 3}}}
+    home.configure(session={"dmScope": "per-channel-peer"}, channels={"telegram": limits})
+    reply = await home.say("/probe")
+    assert reply.then is None and "dms.111.historyLimit the opening leaves the request at turn 5" in str(
+        reply
+    )
+
+
+@pytest.mark.parametrize(
+    "resolved",
+    [{"modelProvider": "claude-cli"}, {"modelProvider": "openai", "agentRuntime": {"id": "codex"}}],
+)
+async def test_a_runtime_with_tools_of_its_own_is_refused(home, resolved):
+    with pytest.raises(Problem, match="whose tools I cannot remove"):
+        require_own_runtime(home.app.openclaw.view(), "main", resolved)
+
+
+@pytest.mark.parametrize(
+    ("version", "key", "kept"),
+    [
+        ((2026, 9, 6), "telegram:direct:5", [3, 4, 5, 3, 4]),
+        ((2026, 9, 6), "telegram:direct:9:thread:4", [1, 2, 1, 2, 1]),
+        ((2026, 9, 6), "telegram:group:-1:topic:4", [3, 2, 3, 2, 3]),
+        ((2026, 7, 1), "telegram:direct:5", [3, 3, 3, 3, 3]),
+        ((2026, 7, 1), "telegram:work:direct:5", None),
+        ((2026, 9, 6), "direct:5", None),
+        ((2026, 9, 6), "main", None),
+    ],
+)
+def test_turns_kept_out_of_three_to_seven(version, key, kept):
+    channel = {"dmHistoryLimit": 3, "historyLimit": 2, "dms": {"9": {"historyLimit": 1}}}
+    limit = history_limit(
+        traits_for(version), {"channels": {"telegram": channel}}, f"agent:main:{key}", "default"
+    )
+    assert (limit and [limit.kept(earlier) for earlier in range(3, 8)]) == kept

@@ -1,0 +1,69 @@
+"""What a released version stored opens whole. Never write these fixtures again: add new ones beside them."""
+
+import gzip
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from botcmds.features.pins.prompt import notes_for
+from tests.support.home import GROUP, GROUP_KEY, TOPIC
+
+DATA = Path(__file__).parent / "data"
+WRITTEN = "2027-01-05T10:00"
+
+
+@pytest.fixture
+def released(home):
+    path = Path(home.env["BOTCMDS_HOME"]) / "botcmds.sqlite"
+    path.parent.mkdir()
+    path.write_bytes(gzip.decompress((DATA / "botcmds-0.1.0.sqlite.gz").read_bytes()))
+    (home.workspace / "MEMORY.md").write_bytes((DATA / "MEMORY-0.1.0.md").read_bytes())
+    return path
+
+
+def counts(connection):
+    tables = connection.execute(
+        "select name from sqlite_master where type = 'table' and name not like '%sqlite%'"
+    )
+    return {
+        name: connection.execute(f"select count(*) from {name}").fetchone()[0]
+        for (name,) in tables.fetchall()
+    }
+
+
+async def test_no_row_is_lost(home, released):
+    with closing(sqlite3.connect(released)) as connection:
+        before = counts(connection)
+    assert sum(map(bool, before.values())) >= 12
+    assert counts(home.app.db.connection).items() >= before.items()
+
+
+@pytest.mark.parametrize(
+    ("line", "chat", "expected"),
+    [
+        ("/remember", GROUP, "周五开会"),
+        ("/session policy", TOPIC, "after 30 min idle, set for the whole group by 222"),
+        ("/session notify", GROUP, "10 min"),
+        ("/session log", GROUP, "daily at 04:00"),
+        ("/probe last", GROUP, "Lost at turn 3"),
+    ],
+)
+async def test_a_chat_finds_what_it_stored(home, released, line, chat, expected):
+    assert expected in str(await home.say(line, chat, at=WRITTEN))
+
+
+async def test_the_pinned_block_is_read_and_leaves_no_trace(home, released):
+    pins = (await home.say("/remember")).data["pins"]
+    assert [pin["text"] for pin in pins] == ["I like tea\nbut not coffee", "周五开会"]
+    assert (await home.say("/forget p1 p2")).ok
+    assert (home.workspace / "MEMORY.md").read_bytes() == b"# Memory\n\nThe user's own notes.\n"
+
+
+async def test_pins_keep_their_audiences(home, released):
+    pins = (await home.say("/remember")).data["pins"]
+    assert [pin["to"] for pin in pins] == ["memory", "memory"]
+    in_group = await notes_for(home.app, GROUP_KEY, GROUP)
+    assert ("周五开会" in in_group, "tea" in in_group) == (True, False)
+    assert (home.workspace / "MEMORY.md").read_bytes() == (DATA / "MEMORY-0.1.0.md").read_bytes()
