@@ -1,128 +1,184 @@
-"""The core, as adapters and the command line see it."""
+"""Builds the context, lists the features, and runs them as a service."""
 
 import asyncio
 import logging
-from collections.abc import Coroutine, Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Coroutine, Mapping
+from functools import partial
+from typing import Any
 
-from botcmds.base.chat import Request
+from botcmds.base.chat import Bot, Chat, Request
+from botcmds.base.durations import DAY
+from botcmds.base.i18n import language
 from botcmds.base.reply import Reply
-from botcmds.core import dispatch
+from botcmds.base.times import now_ms
+from botcmds.core import deduplicate
+from botcmds.core.bridge import load_bridge
+from botcmds.core.command import CommandTable
+from botcmds.core.confirm import CONFIRM
+from botcmds.core.context import Context
+from botcmds.core.delivery import deliver
+from botcmds.core.dispatch import Dispatcher
+from botcmds.core.feature import Feature
+from botcmds.core.help import HELP, show_help
 from botcmds.core.messenger import Messenger
-from botcmds.core.platforms import Bridge, PlatformError, Responder, load_bridge
-from botcmds.core.rate_limit import RateLimit
+from botcmds.core.platforms import CannotListen, Outbox, Responder, load_platform
+from botcmds.core.scheduler import Job, Scheduler
+from botcmds.core.service_lock import keep_beating, sole_service
 from botcmds.core.settings import load_settings
-from botcmds.openclaw.config.secrets import gateway_endpoint
-from botcmds.openclaw.installation import Installation
+from botcmds.features import (
+    memory_trace,
+    notify,
+    overnight,
+    pins,
+    policy_edit,
+    probe,
+    resume,
+    status,
+    timeouts,
+    why,
+)
+from botcmds.openclaw.config.accounts import resolve_account
+from botcmds.openclaw.config.secrets import assistant_bot, gateway_endpoint, is_assistants
+from botcmds.openclaw.installation import Installation, Overrides
+from botcmds.openclaw.rpc.client import GatewayClient
+from botcmds.openclaw.rpc.protocol import Endpoint
+from botcmds.sessions.known_chats import is_chat_key, remember_chat
+from botcmds.sessions.reset_log import record_session_end
+from botcmds.storage.chat_ids import move_chat
 from botcmds.storage.database import Database, Facts
 from botcmds.storage.event_log import EventLog
 
-if TYPE_CHECKING:
-    from botcmds.openclaw.rpc.client import GatewayClient
+FEATURES: tuple[Feature, ...] = (
+    status.FEATURE,
+    why.FEATURE,
+    pins.FEATURE,
+    resume.FEATURE,
+    notify.FEATURE,
+    timeouts.FEATURE,
+    policy_edit.FEATURE,
+    probe.FEATURE,
+    memory_trace.FEATURE,
+    overnight.FEATURE,
+    Feature(commands={HELP: show_help}),
+)
+COMMANDS = CommandTable([*(command for feature in FEATURES for command in feature.commands), CONFIRM])
 
-PROGRESS_SECONDS = 3.0
-"""Telegram allows a group 20 messages a minute, edits included."""
+_PRUNE_EVERY_SECONDS = 3600
+_PRUNE_BATCH = 500
+_HARM = {
+    "telegram": "two pollers on one token keep evicting each other",
+    "feishu": "Feishu would hand each message to only one of the two",
+    "discord": "each would wipe the other's slash commands",
+}
 
 log = logging.getLogger(__name__)
 
 
 class App:
-    def __init__(self, env: Mapping[str, str], *, busy_seconds: float = 1.0) -> None:
+    """The Host that adapters see, and what the command line starts from."""
+
+    def __init__(
+        self, env: Mapping[str, str], *, busy_seconds: float = 1.0, clock: Callable[[], int] = now_ms
+    ) -> None:
         """`busy_seconds` is how long a locked database may hold up the event loop."""
-        self.settings = load_settings(env)
-        self.db = Database(self.settings.home, busy_seconds)
-        self.events = EventLog(self.db)
-        self.openclaw = Installation(env, self.settings, Facts(self.db))
-        self.messenger = Messenger(self)
-        self.rate_limit = RateLimit(self.settings.commands_per_minute)
-        self.is_serving = False
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self.settings = settings = load_settings(env)
+        self.commands, self.bridge = COMMANDS, load_bridge()
+        db = Database(settings.home, busy_seconds)
+        overrides = Overrides(settings.openclaw_version, settings.timezone, settings.user_timezone)
+        openclaw = Installation(env, overrides, Facts(db))
 
-    @cached_property
-    def gateway(self) -> "GatewayClient":
-        from botcmds.openclaw.rpc.client import GatewayClient
+        async def endpoint() -> Endpoint:
+            return gateway_endpoint(await openclaw.view(), settings.gateway_url)
 
-        identity = self.settings.home / "device.pem"
-        return GatewayClient(
-            lambda: gateway_endpoint(self.openclaw.view(), self.settings.gateway_url), identity
+        self.context = Context(
+            settings=settings,
+            clock=clock,
+            db=db,
+            events=EventLog(db),
+            openclaw=openclaw,
+            gateway=GatewayClient(endpoint, settings.home / "device.pem"),
+            bridge=self.bridge,
+            messenger=Messenger(settings, openclaw),
+            scheduler=Scheduler(),
+            commands=COMMANDS,
         )
-
-    @cached_property
-    def bridge(self) -> Bridge:
-        return load_bridge()
+        handlers = {command.path: run for feature in FEATURES for command, run in feature.commands.items()}
+        self.dispatcher = Dispatcher(self.context, handlers)
 
     async def answer(self, request: Request) -> Reply | None:
         """None if the line is not ours, or was answered already."""
-        return await dispatch.answer(self, request)
+        return await self.dispatcher.answer(request)
 
     async def serve(self, request: Request, responder: Responder) -> None:
         if reply := await self.answer(request):
-            await self.deliver(reply, responder)
-
-    async def deliver(self, reply: Reply, responder: Responder) -> None:
-        """Send a reply, and leave its long work running. A failed send is logged."""
-        message = await _send(responder, reply)
-        if reply.then:
-            self.spawn(_follow(reply, responder, message))
+            await deliver(self.context.scheduler, reply, responder)
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> None:
-        """Run in the background until it ends, or until `close`."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._finished)
+        self.context.scheduler.spawn(work)
+
+    def chat_moved(self, channel: str, old_id: str, new_id: str) -> None:
+        move_chat(self.context.db, channel, old_id, new_id)
+
+    async def outbox_of(self, bot: Bot) -> Outbox | None:
+        return await self.context.messenger.outbox_of(bot)
+
+    async def assistant_bot(self, channel: str, account: str) -> Bot | None:
+        view = await self.context.openclaw.working_view()
+        return assistant_bot(view, channel, resolve_account(view.data, channel, account)) if view else None
+
+    async def notes_for_turn(self, session_key: str, chat: Chat | None) -> str:
+        if chat and not chat.is_console and is_chat_key(session_key):
+            remember_chat(self.context, session_key, chat)
+        sources = (feature.prompt_notes for feature in FEATURES if feature.prompt_notes)
+        return "\n\n".join(filter(None, [await notes(self.context, session_key, chat) for notes in sources]))
+
+    async def session_ended(self, session_key: str, reason: str, at: int, session_id: str) -> None:
+        await record_session_end(self.context, session_key, reason, at, session_id)
+
+    async def run(self) -> None:
+        """`botcmds run`: serve until cancelled. Raises Problem if another is serving this home."""
+        jobs: dict[str, Job] = {
+            "bridge": partial(self.bridge.listen, self, partial(log.info, "bridge: listening")),
+            "heartbeat": partial(keep_beating, self.settings.home),
+            "retention": self._prune,
+            **{
+                name: partial(job, self.context) for feature in FEATURES for name, job in feature.jobs.items()
+            },
+        }
+        for bot in self.settings.companions:
+            name = f"{bot.channel} ({bot.account})"
+            jobs[name] = partial(self._listen, bot, partial(log.info, "%s: listening", name))
+        with sole_service(self.settings.home), language(self.settings.language):
+            await self.context.scheduler.run(jobs)
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self.messenger.close()
-        if "gateway" in vars(self):
-            await self.gateway.close()
-        self.events.flush()
-        self.db.close()
+        context = self.context
+        await context.scheduler.close()
+        await context.messenger.close()
+        await context.gateway.close()
+        context.events.flush()
+        context.db.close()
 
-    def _finished(self, task: asyncio.Task[Any]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.error("Background work failed", exc_info=error)
+    async def _listen(self, bot: Bot, ready: Callable[[], None]) -> None:
+        # Without a readable config this raises, as there is no telling whose credentials they are.
+        if is_assistants(await self.context.openclaw.view(), bot):
+            raise CannotListen(
+                f"these are the assistant's own credentials, and {_HARM[bot.channel]}. "
+                "Create a second bot for botcmds, or use `botcmds install`, which needs none."
+            )
+        platform = load_platform(bot.channel)
+        assert platform, "the settings only know channels that have an adapter"
+        await platform.listen(self, bot, ready)
 
-
-async def _send(responder: Responder, reply: Reply) -> str | None:
-    try:
-        return await responder.send(reply)
-    except PlatformError as error:
-        log.warning("A reply could not be sent: %s", error)
-        return None
-
-
-async def _follow(first: Reply, responder: Responder, message: str | None) -> None:
-    """Run the long work, showing its latest progress without ever making it wait."""
-    assert first.then
-    latest = shown = first
-
-    async def report(reply: Reply) -> None:
-        nonlocal latest
-        latest = reply
-
-    async def show() -> None:
-        nonlocal shown
-        if message is not None and latest is not shown:
-            shown = latest
-            try:
-                await responder.edit(message, shown)
-            except PlatformError as error:
-                log.warning("Progress could not be shown: %s", error)
-
-    async def keep_showing() -> None:
+    async def _prune(self) -> None:
+        context = self.context
         while True:
-            await asyncio.sleep(PROGRESS_SECONDS)
-            await show()
-
-    showing = asyncio.create_task(keep_showing())
-    try:
-        result = await first.then(report)
-    finally:
-        showing.cancel()
-    await show()
-    await _send(responder, result)
+            now = context.clock()
+            while context.events.prune(now - self.settings.retention_days * DAY, _PRUNE_BATCH):
+                await asyncio.sleep(0.05)
+            context.db.rows("delete from deliveries where at < ?", now - deduplicate.KEPT_FOR)
+            context.db.rows("delete from confirmations where expires_at < ?", now - DAY)
+            for feature in FEATURES:
+                if feature.prune:
+                    feature.prune(context, now)
+            await asyncio.sleep(_PRUNE_EVERY_SECONDS)

@@ -1,9 +1,11 @@
-"""Brings locales/ in step with the source: `python scripts/update_catalogues.py`.
+"""Brings the Chinese catalogues in step with the source: `python scripts/update_catalogues.py`.
 
-It adds new messages, drops unused ones and compiles. Run it again after translating.
+Each folder that has messages has its own `zh_CN.po`. This adds new messages to them, drops unused ones, and
+compiles them all into locales/. Run it again after translating.
 """
 
 import ast
+from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,46 +13,60 @@ from babel.messages.catalog import Catalog
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
-from botcmds.base.i18n import DOMAIN, LOCALES
+from botcmds.base.i18n import DOMAIN
 
 ROOT = Path(__file__).parents[1]
+LOCALE = "zh_CN"
 _FIXED_DATE = datetime(2027, 1, 1, tzinfo=UTC)
 
 
+def _files(pattern):
+    return sorted([*ROOT.glob(f"botcmds/**/{pattern}"), *ROOT.glob(f"adapters/**/{pattern}")])
+
+
 def messages_in_source():
-    """Each message, with the first file that uses it."""
+    """Each message, with the catalogue that holds it: the lowest layer's, if several use it."""
     messages = {}
-    for path in sorted([*ROOT.glob("botcmds/**/*.py"), *ROOT.glob("adapters/**/*.py")]):
+    for path in sorted(_files("*.py"), key=lambda path: "features" in path.relative_to(ROOT).parts):
+        parts = path.parent.relative_to(ROOT).parts
+        folder = ROOT.joinpath(*parts[: 3 if "features" in parts else 2])
         calls = [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call)]
         for call in sorted(calls, key=lambda node: (node.lineno, node.col_offset)):
             match call:
-                case ast.Call(func=ast.Name(id="t" | "later"), args=[ast.Constant(value=message), *_]):
-                    messages.setdefault(message, path.relative_to(ROOT).as_posix())
+                case ast.Call(func=ast.Name(id="t" | "gettext_noop"), args=[ast.Constant(value=message), *_]):
+                    messages.setdefault(message, folder / f"{LOCALE}.po")
     return messages
 
 
-def source_of(locale):
-    return ROOT / "locales" / locale / "LC_MESSAGES" / f"{DOMAIN}.po"
+def translations():
+    found = {}
+    for path in _files(f"{LOCALE}.po"):
+        with path.open("rb") as file:
+            found |= {message.id: message.string for message in read_po(file) if message.id}
+    return found
 
 
-def translations(locale):
-    with source_of(locale).open("rb") as file:
-        return {message.id: message.string for message in read_po(file) if message.id}
-
-
-def update(locale, messages):
-    known = translations(locale)
-    catalogue = Catalog(locale, header_comment="", project="botcmds", version="", fuzzy=False)
+def _catalogue(messages, known):
+    catalogue = Catalog(LOCALE, header_comment="", project="botcmds", version="", fuzzy=False)
     catalogue.creation_date = catalogue.revision_date = _FIXED_DATE
     catalogue.msgid_bugs_address = catalogue.last_translator = catalogue.language_team = "botcmds"
-    for message, file in messages.items():
-        catalogue.add(message, known.get(message, message if locale == "en" else ""), [(file, None)])
-    with source_of(locale).open("wb") as file:
-        write_po(file, catalogue, width=0)
-    with source_of(locale).with_suffix(".mo").open("wb") as file:
-        write_mo(file, catalogue)
+    for message in messages:
+        catalogue.add(message, known.get(message, ""))
+    return catalogue
+
+
+def update():
+    known, messages, by_file = translations(), messages_in_source(), defaultdict(list)
+    for message, path in messages.items():
+        by_file[path].append(message)
+    for path in {*_files(f"{LOCALE}.po")} - {*by_file}:
+        path.unlink()
+    for path, own in by_file.items():
+        with path.open("wb") as file:
+            write_po(file, _catalogue(own, known), width=0)
+    with (ROOT / "locales" / LOCALE / "LC_MESSAGES" / f"{DOMAIN}.mo").open("wb") as file:
+        write_mo(file, _catalogue(messages, known))
 
 
 if __name__ == "__main__":
-    for name in LOCALES.values():
-        update(name, messages_in_source())
+    update()

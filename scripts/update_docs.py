@@ -8,18 +8,17 @@ from html import escape
 from pathlib import Path
 from unicodedata import east_asian_width
 
-from botcmds.app import App
+from botcmds.app import COMMANDS, App
 from botcmds.base.chat import Request, Role, Sender
 from botcmds.base.times import moment_of, now_ms
 from botcmds.cli.demo_home import CHATS, PERSON, Sample
-from botcmds.core.command import COMMANDS
 
 DOCS = Path(__file__).parents[1] / "docs"
 EVENING = moment_of(datetime.fromisoformat("2027-01-04T22:48+08:00"))
 WIDTH, COLUMNS, LINE = 640, 78, 21
 PREAMBLE = """# Chat commands
 
-<!-- Written by scripts/update_docs.py from botcmds/commands/table.py. -->
+<!-- Written by scripts/update_docs.py from the features' declarations. -->
 
 `/sess` works in place of `/session`. Letter case, full-width characters and extra spaces do not matter,
 and a typo gets the nearest command. Every button has a typed equivalent. The role is the least that may use
@@ -47,7 +46,7 @@ async def replies(language, lines):
     with tempfile.TemporaryDirectory() as folder:
         sample = Sample(Path(folder), EVENING - now_ms())
         app = App(sample.env)
-        sample.tell_story(app.openclaw.view())
+        sample.tell_story(await app.context.openclaw.view())
         fields = {"locale": language, "role": Role.OWNER, "at": EVENING}
         answers = [
             await app.answer(Request(line, CHATS["topic"], Sender(PERSON), **fields)) for line in lines

@@ -1,24 +1,64 @@
+"""What the contracts in pyproject.toml do not cover. An import counts wherever it stands in a file."""
+
 import ast
 import tomllib
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-OUTSIDE_THE_CORE = ("adapters", "botcmds.adapters", "telegram", "discord", "lark_oapi")
+SDKS = ("telegram", "discord", "lark_oapi")
 
 
-def imported_by(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
+def name_of(path):
+    parts = path.relative_to(ROOT).with_suffix("").parts
+    return ".".join(parts if parts[0] == "botcmds" else ("botcmds", *parts))
+
+
+FILES = {name_of(path): path for top in ("botcmds", "adapters") for path in ROOT.glob(f"{top}/**/*.py")}
+MODULES = {name.removesuffix(".__init__") for name in FILES}
+
+
+def imported_by(name):
+    for node in ast.walk(ast.parse(FILES[name].read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            module = resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
+            yield from (full if (full := f"{module}.{a.name}") in MODULES else module for a in node.names)
+
+
+IMPORTS = {name.removesuffix(".__init__"): set(imported_by(name)) for name in FILES}
+
+
+def is_within(name, *packages):
+    return f"{name}.".startswith(tuple(f"{package}." for package in packages))
+
+
+def test_no_import_runs_in_a_circle():
+    order = list(TopologicalSorter(IMPORTS).static_order())
+    assert order.index("botcmds.base.text") < order.index("botcmds.app")
 
 
 def test_the_core_imports_no_adapter_and_no_sdk():
-    imports = [(path.name, name) for path in ROOT.glob("botcmds/**/*.py") for name in imported_by(path)]
-    assert ("app.py", "asyncio") in imports
-    prefixes = tuple(f"{name}." for name in OUTSIDE_THE_CORE)
-    assert [(file, name) for file, name in imports if f"{name}.".startswith(prefixes)] == []
+    core = {name: imports for name, imports in IMPORTS.items() if not is_within(name, "botcmds.adapters")}
+    assert "asyncio" in core["botcmds.app"]
+    found = [
+        (name, each) for name in core for each in core[name] if is_within(each, "botcmds.adapters", *SDKS)
+    ]
+    assert found == []
+
+
+def test_an_adapter_imports_only_the_core_and_the_base():
+    found = []
+    for name, imports in IMPORTS.items():
+        if is_within(name, "botcmds.adapters"):
+            own = ".".join(name.split(".")[:3])
+            allowed = [own, "botcmds.adapters.network", "botcmds.core", "botcmds.base"]
+            if own == "botcmds.adapters.openclaw":
+                allowed += ["botcmds.openclaw", "botcmds.storage"]
+            found += [(name, i) for i in imports if is_within(i, "botcmds") and not is_within(i, *allowed)]
+    assert found == []
 
 
 def test_every_package_goes_into_the_wheel():

@@ -35,7 +35,7 @@ async def test_every_table_and_column_is_documented(home):
     sections = dict(
         re.findall(r"^### `(\w+)`\n(.*?)(?=^#|\Z)", read(DOCS / "database.md"), re.MULTILINE | re.DOTALL)
     )
-    columns = home.app.db.rows(
+    columns = home.context.db.rows(
         "select m.name, c.name from sqlite_master m, pragma_table_info(m.name) c"
         " where m.type = 'table' and m.name not like '%sqlite%'"
         " and c.name not in ('channel', 'chat', 'thread')"

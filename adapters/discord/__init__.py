@@ -3,12 +3,9 @@
 import asyncio
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-from botcmds.core.platforms import Bot, Outbox
-
-if TYPE_CHECKING:
-    from botcmds.app import App
+from botcmds.base.chat import Bot
+from botcmds.core.platforms import Host, Outbox
 
 
 class Discord:
@@ -20,11 +17,11 @@ class Discord:
 
         return DiscordOutbox.of(bot)
 
-    async def listen(self, app: "App", bot: Bot, ready: Callable[[], None]) -> None:
+    async def listen(self, host: Host, bot: Bot, ready: Callable[[], None]) -> None:
         await asyncio.to_thread(import_module, f"{__name__}.listener")
         from .listener import Companion
 
-        await Companion(app, bot, ready).listen()
+        await Companion(host, bot, ready).listen()
 
 
 PLATFORM = Discord()

@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import discord
 from discord.http import Route
 
-from botcmds.base.chat import Chat, Request, Sender, Way
-from botcmds.core.platforms import Bot, CannotListen, PlatformError
+from botcmds.base.chat import Bot, Chat, Request, Sender, Way
+from botcmds.core.platforms import CannotListen, Host, PlatformError
 
 from .interaction import InteractionResponder
 from .menu import is_current, menu, picked
@@ -17,9 +17,6 @@ from .outbox import DiscordOutbox
 from .permissions import manages
 from .rest import BAD_TOKEN, call, platform_errors
 from .sockets import PacedSockets
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 AUTHENTICATION_FAILED = 4004
 GOODBYE_SECONDS = 2
@@ -29,10 +26,10 @@ discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
 
 
 class Companion(discord.Client):
-    def __init__(self, app: "App", bot: Bot, ready: Callable[[], None]) -> None:
+    def __init__(self, host: Host, bot: Bot, ready: Callable[[], None]) -> None:
         super().__init__(intents=discord.Intents(guilds=True), max_messages=None, guild_ready_timeout=0)
         self.http = self._connection.http = PacedSockets(bot)
-        self._app = app
+        self._host = host
         self._bot = bot
         self._report_ready = ready
 
@@ -59,8 +56,8 @@ class Companion(discord.Client):
             )
         path = f"/applications/{self.application_id}/commands"
         registered = await call(self.http, Route("GET", path), params={"with_localizations": "true"})
-        if not is_current(registered):
-            await call(self.http, Route("PUT", path), json=menu())
+        if not is_current(self._host.commands, registered):
+            await call(self.http, Route("PUT", path), json=menu(self._host.commands))
 
     async def on_connect(self) -> None:
         self._report_ready()
@@ -68,7 +65,7 @@ class Companion(discord.Client):
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         data = cast(Mapping[str, Any], interaction.data)
         if interaction.type is discord.InteractionType.application_command:
-            text, command = picked(data)
+            text, command = picked(self._host.commands, data)
             personal = command is None or command.personal
         elif interaction.type is discord.InteractionType.component:
             text = data["custom_id"]
@@ -85,9 +82,9 @@ class Companion(discord.Client):
             addressed=True,
         )
         # The core's own outbox outlives this connection, as long work may.
-        outbox = cast(DiscordOutbox, await self._app.messenger.outbox_of(self._bot))
+        outbox = cast(DiscordOutbox, await self._host.outbox_of(self._bot))
         async with InteractionResponder(interaction, outbox, chat, likely_personal=personal) as responder:
-            await self._app.serve(request, responder)
+            await self._host.serve(request, responder)
 
     def _chat(self, interaction: discord.Interaction) -> Chat:
         guild = str(interaction.guild_id) if interaction.guild_id else None

@@ -5,7 +5,7 @@ from typing import Any
 
 from botcmds.base.i18n import language, t
 from botcmds.base.text import excerpt
-from botcmds.core.command import COMMANDS, ROOTS, Argument, Command
+from botcmds.core.command import Argument, Command, CommandTable
 
 Json = dict[str, Any]
 
@@ -16,29 +16,27 @@ GUILD_INSTALL = [0]
 MAX_DESCRIPTION = 100
 CHINESE = ("zh-CN", "zh-TW")
 
-_BY_WORDS = {tuple(f"{command.path} {command.leaf}".split()): command for command in COMMANDS}
-_DESCRIPTIONS = {command.path: command.description for command in COMMANDS} | ROOTS
 _DECLARED = (
     *("type", "name", "description", "description_localizations", "options", "required", "choices"),
     *("value", "min_value", "max_value", "contexts", "integration_types"),
 )
 
 
-def menu() -> list[Json]:
+def menu(table: CommandTable) -> list[Json]:
     scope = {"type": CHAT_INPUT, "contexts": IN_GUILDS_AND_BOT_DMS, "integration_types": GUILD_INSTALL}
-    return [_entry((root,)) | scope for root in ROOTS]
+    return [_entry(table, (root,)) | scope for root in table.roots]
 
 
-def is_current(registered: Iterable[Json]) -> bool:
+def is_current(table: CommandTable, registered: Iterable[Json]) -> bool:
     """Whether Discord has this menu already. It adds ids and leaves out defaults, and keeps no order."""
 
     def by_name(commands: Iterable[Json]) -> Json:
         return {command["name"]: _essence(command) for command in commands}
 
-    return by_name(registered) == by_name(menu())
+    return by_name(registered) == by_name(menu(table))
 
 
-def picked(data: Mapping[str, Any]) -> tuple[str, Command | None]:
+def picked(table: CommandTable, data: Mapping[str, Any]) -> tuple[str, Command | None]:
     """The line that an interaction stands for. A client's outdated menu may name no command of ours."""
     words = [data["name"]]
     options = data.get("options", [])
@@ -46,19 +44,24 @@ def picked(data: Mapping[str, Any]) -> tuple[str, Command | None]:
         words.append(options[0]["name"])
         options = options[0].get("options", [])
     values = {option["name"]: option["value"] for option in options}
-    if command := _BY_WORDS.get(tuple(words)):
+    if command := _by_words(table).get(tuple(words)):
         return command.typed(values), command
     return "/" + " ".join([*words, *map(str, values.values())]), None
 
 
-def _entry(words: tuple[str, ...]) -> Json:
-    if command := _BY_WORDS.get(words):
+def _by_words(table: CommandTable) -> dict[tuple[str, ...], Command]:
+    return {tuple(f"{command.path} {command.leaf}".split()): command for command in table}
+
+
+def _entry(table: CommandTable, words: tuple[str, ...]) -> Json:
+    if command := _by_words(table).get(words):
         options = [_option(argument) for argument in command.arguments]
         return {"type": SUBCOMMAND, **_named(words[-1], command.description), "options": options}
     depth = len(words)
-    children = dict.fromkeys(path[: depth + 1] for path in _BY_WORDS if path[:depth] == words)
-    named = _named(words[-1], _DESCRIPTIONS[" ".join(words)])
-    return {"type": GROUP, **named, "options": [_entry(child) for child in children]}
+    children = dict.fromkeys(path[: depth + 1] for path in _by_words(table) if path[:depth] == words)
+    path = " ".join(words)
+    named = _named(words[-1], table.roots.get(path) or table.by_path[path].description)
+    return {"type": GROUP, **named, "options": [_entry(table, child) for child in children]}
 
 
 def _option(argument: Argument) -> Json:

@@ -8,10 +8,10 @@ from typing import Any, Self
 from discord import ChannelType
 from discord.http import HTTPClient, Route
 
-from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.base.chat import Bot, Chat, Request, Sender, Way
 from botcmds.base.i18n import t
 from botcmds.base.reply import Reply
-from botcmds.core.platforms import Bot, CannotListen, Check, PlatformError
+from botcmds.core.platforms import CannotListen, Check, PlatformError
 
 from .pages import post_all
 from .permissions import manages, permissions_in

@@ -10,8 +10,9 @@ from typing import Any
 import discord
 from discord.http import HTTPClient, Route
 
+from botcmds.base.chat import Bot
 from botcmds.base.text import excerpt
-from botcmds.core.platforms import Bot, CannotListen, PlatformError
+from botcmds.core.platforms import CannotListen, PlatformError
 
 from ..network import NETWORK_ERRORS, path_to
 from .render import Message

@@ -8,7 +8,8 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 from yarl import URL
 
-from botcmds.core.platforms import Bot, PlatformError
+from botcmds.base.chat import Bot
+from botcmds.core.platforms import PlatformError
 
 from .rest import Rest
 

@@ -3,12 +3,9 @@
 import asyncio
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-from botcmds.core.platforms import Bot, Outbox, Platform
-
-if TYPE_CHECKING:
-    from botcmds.app import App
+from botcmds.base.chat import Bot
+from botcmds.core.platforms import Host, Outbox, Platform
 
 
 class Feishu:
@@ -18,11 +15,11 @@ class Feishu:
 
         return FeishuOutbox(bot)
 
-    async def listen(self, app: "App", bot: Bot, ready: Callable[[], None]) -> None:
+    async def listen(self, host: Host, bot: Bot, ready: Callable[[], None]) -> None:
         await _load_sdk()
         from .listener import listen
 
-        await listen(app, bot, ready)
+        await listen(host, bot, ready)
 
 
 async def _load_sdk() -> None:

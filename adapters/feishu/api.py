@@ -9,9 +9,10 @@ from typing import Any
 
 import aiohttp
 
+from botcmds.base.chat import Bot
 from botcmds.base.i18n import t
 from botcmds.base.text import excerpt
-from botcmds.core.platforms import Bot, CannotListen, PlatformError
+from botcmds.core.platforms import CannotListen, PlatformError
 
 from ..network import NETWORK_ERRORS, path_to
 from . import sdk

@@ -4,31 +4,25 @@ import logging
 import math
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from botcmds.base.chat import Request
-from botcmds.core.platforms import Bot, PlatformError
-from botcmds.openclaw.config.accounts import resolve_account
-from botcmds.openclaw.config.secrets import assistant_bot
+from botcmds.base.chat import Bot, Request
+from botcmds.core.platforms import Host, PlatformError
 
 from . import sdk
 from .outbox import shared_outbox
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 RETRY_SECONDS = 30
 log = logging.getLogger(__name__)
 
 
 class Identities:
-    def __init__(self, app: "App", account: str) -> None:
-        self._app, self._account = app, account
+    def __init__(self, host: Host, account: str) -> None:
+        self._host, self._account = host, account
         self._known: dict[tuple[Bot, str], tuple[str | None, float]] = {}
 
     async def as_the_assistant_sees(self, request: Request, union_id: str | None) -> Request:
         """Where that cannot be learnt the sender is marked as unlinked, never guessed."""
-        open_id = self._app.settings.feishu_links.get(request.sender.id)
+        open_id = self._host.settings.feishu_links.get(request.sender.id)
         if not open_id and union_id:
             open_id = await self._look_up(union_id)
         if not open_id:
@@ -37,7 +31,7 @@ class Identities:
         return replace(request, chat=chat, sender=replace(request.sender, id=open_id))
 
     async def _look_up(self, union_id: str) -> str | None:
-        assistant = await self._assistant()
+        assistant = await self._host.assistant_bot("feishu", self._account)
         if assistant is None:
             return None
         open_id, valid_until = self._known.get((assistant, union_id), (None, 0))
@@ -47,15 +41,10 @@ class Identities:
             self._known[assistant, union_id] = open_id, valid_until
         return open_id
 
-    async def _assistant(self) -> Bot | None:
-        if (view := await self._app.openclaw.working_view()) is None:
-            return None
-        return assistant_bot(view, "feishu", resolve_account(view.data, "feishu", self._account))
-
     async def _ask(self, assistant: Bot, union_id: str) -> str | None:
         request = sdk.GetUserRequest.builder().user_id(union_id).user_id_type("union_id").build()
         try:
-            api = (await shared_outbox(self._app, assistant)).api
+            api = (await shared_outbox(self._host, assistant)).api
             open_id: str | None = (await api.call(request)).get("user", {}).get("open_id")
         except PlatformError as error:
             log.warning("feishu: the assistant's app cannot look up a sender: %s", error)

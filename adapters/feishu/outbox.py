@@ -3,12 +3,12 @@
 import html
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
-from botcmds.base.chat import Chat, Request, Sender
+from botcmds.base.chat import Bot, Chat, Request, Sender
 from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.text import plain
-from botcmds.core.platforms import Bot, Check, PlatformError, Responder
+from botcmds.core.platforms import Check, Host, PlatformError, Responder
 
 from . import sdk
 from .api import Api
@@ -16,9 +16,6 @@ from .content import text_of
 from .events import quoted_id
 from .place import placed
 from .responder import FeishuResponder
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 _MENTION_TAG = re.compile(r'<at user_id="[^"]*">([^<]*)</at>')
 """How OpenClaw writes a mention."""
@@ -94,6 +91,6 @@ class FeishuOutbox:
         await self.api.close()
 
 
-async def shared_outbox(app: "App", bot: Bot) -> FeishuOutbox:
+async def shared_outbox(host: Host, bot: Bot) -> FeishuOutbox:
     """The core's, which stays open for long work that outlives a connection."""
-    return cast(FeishuOutbox, await app.messenger.outbox_of(bot))
+    return cast(FeishuOutbox, await host.outbox_of(bot))

@@ -7,13 +7,12 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from botcmds import turns
 from botcmds.base.chat import Chat, Request, Sender
 from botcmds.base.reply import Problem, Reply
-from botcmds.base.times import now_ms
 from botcmds.core.assistant_chats import for_assistant_chat
+from botcmds.core.bridge import BridgeHost
 from botcmds.core.parser import is_ours
 from botcmds.core.platforms import Outbox, PlatformError
 from botcmds.openclaw.releases import parse_version, traits_for
@@ -23,9 +22,6 @@ from .message import Message, chat_of, command_line, request_of
 from .responder import BridgeResponder
 from .supergroups import Supergroups
 from .telegram_queue import with_update
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 Payload = Mapping[str, Any]
 
@@ -37,10 +33,11 @@ log = logging.getLogger(__name__)
 
 
 class Calls:
-    def __init__(self, app: "App") -> None:
-        self._app = app
-        self._supergroups = Supergroups(app)
-        self._dropped = DroppedMessages(app)
+    def __init__(self, host: BridgeHost) -> None:
+        context = host.context
+        self._host, self._context = host, context
+        self._supergroups = Supergroups(context)
+        self._dropped = DroppedMessages(context)
         self._lookups: dict[Chat, tuple[float, asyncio.Task[Chat | None]]] = {}
         self.by_path: dict[str, Callable[[Payload], Awaitable[Payload]]] = {
             "/hello": self._hello,
@@ -53,19 +50,19 @@ class Calls:
 
     def note_gateway(self, payload: Payload) -> None:
         if gateway := payload.get("gateway"):
-            self._app.openclaw.report(gateway.get("version"), gateway.get("zone"))
+            self._context.openclaw.report(gateway.get("version"), gateway.get("zone"))
 
     async def _hello(self, payload: Payload) -> Payload:
         return {}
 
     async def _claim(self, payload: Payload) -> Payload:
-        return {"ours": is_ours(command_line(payload["text"]))}
+        return {"ours": is_ours(self._host.commands, command_line(payload["text"]))}
 
     async def _command(self, payload: Payload) -> Payload:
         message = payload["message"]
         request = request_of(message)
         if request.chat.channel == "telegram":
-            request = with_update(request, self._app.openclaw.locations.state_database)
+            request = with_update(request, self._context.openclaw.locations.state_database)
             self._dropped.look_behind(request)
         await self._follow_move(request.chat)
         platform = None
@@ -74,25 +71,27 @@ class Calls:
             platform = outbox.responder(request.chat, _reply_to(request))
         if request.event_id is None:
             # Its time is all by which such a command can be paired with a companion's copy.
-            request = replace(request, event_id=secrets.token_hex(8), sent_at=now_ms())
+            request = replace(request, event_id=secrets.token_hex(8), sent_at=self._context.clock())
         release = parse_version(payload.get("gateway", {}).get("version"))
         can_be_silent = not message.get("registered") or bool(release and traits_for(release).silent_commands)
         fit = partial(self._fitted, request.chat)
         responder = BridgeResponder(platform, fit, must_return_text=not can_be_silent)
-        await self._app.serve(request, responder)
+        await self._host.serve(request, responder)
         return {"text": responder.finish_call()}
 
     def _fitted(self, chat: Chat, reply: Reply) -> Reply:
-        return for_assistant_chat(reply, chat, self._app.openclaw.last_good)
+        return for_assistant_chat(reply, chat, self._context.openclaw.last_good)
 
     async def _notes(self, payload: Payload) -> Payload:
         chat = await self._chat_of_turn(payload["message"]) if payload.get("message") else None
-        return {"text": await turns.notes_for_turn(self._app, payload["sessionKey"], chat)}
+        return {"text": await self._host.notes_for_turn(payload["sessionKey"], chat)}
 
     async def _session_end(self, payload: Payload) -> Payload:
         event = payload["event"]
         reason = event.get("reason", "unknown")
-        turns.session_ended(self._app, payload["sessionKey"], reason, payload["at"], event)
+        await self._host.session_ended(
+            payload["sessionKey"], reason, payload["at"], str(event.get("sessionId") or "")
+        )
         return {}
 
     async def _follow_move(self, chat: Chat) -> None:
@@ -122,7 +121,7 @@ class Calls:
 
     async def _outbox(self, chat: Chat) -> Outbox | None:
         try:
-            return await self._app.messenger.outbox(chat)
+            return await self._context.messenger.outbox(chat)
         except (Problem, PlatformError) as error:
             log.warning("The assistant's %s credentials are of no use: %s", chat.channel, error)
             return None

@@ -1,13 +1,12 @@
 """The bridge's lines in `botcmds doctor`."""
 
-from typing import TYPE_CHECKING
-
 import aiohttp
 
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
+from botcmds.core.context import Context
 from botcmds.core.platforms import Check
-from botcmds.openclaw.rpc.client import GatewayDown, GatewayError
+from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayError
 from botcmds.openclaw.view import View
 
 from .client import call
@@ -16,19 +15,16 @@ from .limits import missing_permission, release_limits
 from .plugin_files import installed_revision, revision
 from .sealing import BrokenSeal, Endpoint
 
-if TYPE_CHECKING:
-    from botcmds.app import App
-
 _PATIENCE_SECONDS = 5
 
 
-async def check(app: "App") -> list[Check]:
-    view = await app.openclaw.fresh_view()
+async def check(context: Context) -> list[Check]:
+    view = await context.openclaw.view()
     install = t("Run `botcmds install`.")
     if not is_copied(view.locations):
         # With a companion there is another way in.
         text = t("The bridge is not installed, so botcmds does not answer in the assistant's own chats.")
-        return [Check(bool(app.settings.companions), text, install)]
+        return [Check(bool(context.settings.companions), text, install)]
     if banned := ban(view):
         return [Check(False, *banned)]
     if not is_allowed(view):
@@ -36,25 +32,25 @@ async def check(app: "App") -> list[Check]:
     installed = installed_revision(plugin_folder(view.locations))
     checks = [
         Check(True, t("The bridge is installed."))
-        if installed == revision()
+        if installed == revision(context.commands)
         else Check(False, t("The installed bridge is from another version of botcmds."), install),
         *(Check(True, limit) for limit in release_limits(view)),
     ]
     if missing := missing_permission(view):
         checks.append(Check(False, *missing))
     else:
-        checks += await _loaded(app, installed)
+        checks += await _loaded(context, installed)
     return [*checks, await _reachable(view)]
 
 
-async def _loaded(app: "App", installed: str | None) -> list[Check]:
+async def _loaded(context: Context, installed: str | None) -> list[Check]:
     restart = t("Restart it: `openclaw gateway restart`")
     try:
-        await app.gateway.version(_PATIENCE_SECONDS)
+        await context.gateway.version(_PATIENCE_SECONDS)
     except (GatewayError, Problem):
         return []  # The gateway has a line of its own.
     try:
-        guard = await app.gateway.call("botcmds.guard", {}, timeout=_PATIENCE_SECONDS)
+        guard = await context.gateway.call("botcmds.guard", {}, timeout=_PATIENCE_SECONDS)
     except GatewayDown:
         return []
     except GatewayError as error:

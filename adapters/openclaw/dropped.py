@@ -4,20 +4,18 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from botcmds.base.chat import Chat, Request
 from botcmds.base.i18n import choose_language, language, t
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text
+from botcmds.core.context import Context
 from botcmds.core.platforms import PlatformError
 
 from .message import TELEGRAM_PLACE
 from .superseded import superseded_by
 from .telegram_queue import Claim, claim_of
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 SETTLE_SECONDS = 1.0
 """OpenClaw may file a message only after it has dropped it, and a dropped command may still reach us."""
@@ -29,9 +27,9 @@ log = logging.getLogger(__name__)
 
 
 class DroppedMessages:
-    def __init__(self, app: "App") -> None:
-        self._app = app
-        self._database = app.openclaw.locations.state_database
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._database = context.openclaw.locations.state_database
         self._dealt_with: deque[tuple[str, str, str | None]] = deque(maxlen=_REMEMBERED)
         """Commands that did reach us, and messages already reported."""
         self._aborted: deque[tuple[str, str]] = deque(maxlen=_REMEMBERED)
@@ -47,7 +45,7 @@ class DroppedMessages:
         """Call this while OpenClaw still waits for the command's answer. The report follows on its own."""
         self._dealt_with.append((command.chat.account, command.chat.id, command.event_id))
         if claim := claim_of(command, self._database):
-            self._app.spawn(self._report(command, claim))
+            self._context.scheduler.spawn(self._report(command, claim))
 
     async def _report(self, command: Request, claim: Claim) -> None:
         await asyncio.sleep(SETTLE_SECONDS)
@@ -61,10 +59,10 @@ class DroppedMessages:
         if not dropped:
             return
         typed = " ".join([command.text, *map(_words, dropped)])
-        with language(choose_language(command.locale, typed, self._app.settings.language)):
+        with language(choose_language(command.locale, typed, self._context.settings.language)):
             reply = _notice(dropped, chat)
         try:
-            await self._app.messenger.send(chat, reply)
+            await self._context.messenger.send(chat, reply)
         except PlatformError as error:
             log.warning("A dropped message could not be reported: %s", error)
 

@@ -5,12 +5,12 @@ import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from botcmds.base.files import write_private
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem, Reply
 from botcmds.base.text import Text, join
+from botcmds.core.context import Context
 from botcmds.openclaw.config.edit import Edit, plan_edit, write_edit
 from botcmds.openclaw.config.load import dig, items
 from botcmds.openclaw.view import View
@@ -30,14 +30,11 @@ from .limits import missing_permission, release_limits
 from .notes import notes_file
 from .plugin_files import plugin_files
 
-if TYPE_CHECKING:
-    from botcmds.app import App
-
 _RECEIPT = "receipt.json"
 
 
-def install(app: "App") -> Reply:
-    view = app.openclaw.view()
+async def install(context: Context) -> Reply:
+    view = await context.openclaw.view()
     _require_installable(view)
     folder = plugin_folder(view.locations)
     is_new = not folder.exists()
@@ -48,10 +45,10 @@ def install(app: "App") -> Reply:
     edit = plan_edit(view, lambda draft: add_bridge(draft, receipt))
     try:
         # The files come first: OpenClaw looks for them as soon as the config changes.
-        is_refreshed = _copy(plugin_files(app.settings.language), folder)
+        is_refreshed = _copy(plugin_files(context.commands, context.settings.language), folder)
         _copy({_RECEIPT: receipt.dumps()}, folder)
         if edit.contents:
-            write_edit(edit, app.settings.home)
+            write_edit(edit, context.settings.home)
     except Problem:
         if is_new:
             with suppress(Problem):
@@ -60,15 +57,15 @@ def install(app: "App") -> Reply:
     return Reply(_report(edit, is_new=is_new, is_refreshed=is_refreshed))
 
 
-def uninstall(app: "App") -> Reply:
-    view = app.openclaw.view()
+async def uninstall(context: Context) -> Reply:
+    view = await context.openclaw.view()
     folder = plugin_folder(view.locations)
     if not folder.exists() and dig(view.data, *ENABLED) is None:
         return Reply([t("The bridge is not installed.")])
     receipt = Receipt.read(folder / _RECEIPT) or Receipt({".".join(ENABLED): list(ENTRY)})
     edit = plan_edit(view, lambda draft: remove_bridge(draft, receipt))
     if edit.contents:
-        write_edit(edit, app.settings.home)
+        write_edit(edit, context.settings.home)
     _delete(view, receipt)
     return Reply([t("The bridge is removed."), _how_it_applies(edit)])
 

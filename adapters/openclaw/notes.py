@@ -10,6 +10,7 @@ from botcmds.base.files import write_private
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.openclaw.locations import Locations
+from botcmds.openclaw.view import View
 
 from .layout import endpoint_file
 
@@ -20,9 +21,9 @@ def notes_file(locations: Locations) -> Path:
     return endpoint_file(locations).with_name("botcmds.pins.json")
 
 
-def publish_notes(locations: Locations, notes: Mapping[str, str]) -> None:
+def publish_notes(view: View, notes: Mapping[str, str]) -> None:
     """If it cannot be written it is removed, as an older copy may hold a forgotten pin."""
-    path, content = notes_file(locations), json.dumps(notes).encode()
+    path, content = notes_file(view.locations), json.dumps(notes).encode()
     with suppress(OSError):
         if path.read_bytes() == content:
             return None

@@ -3,50 +3,52 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from aiohttp import web
 
 from botcmds.base.files import ChangedMeanwhile, remove_file, write_private
+from botcmds.core.bridge import BridgeHost
+from botcmds.core.context import Context
 from botcmds.core.platforms import PlatformError
 
 from .calls import Calls, Payload
 from .layout import endpoint_file, is_copied
 from .sealing import NONCE_BYTES, BrokenSeal, Endpoint, Secret
 
-if TYPE_CHECKING:
-    from botcmds.app import App
-
 MAX_REQUEST_BYTES = 1024 * 1024
 KEEP_ALIVE_SECONDS = 7 * 24 * 3600
 PUBLISH_EVERY_SECONDS = 1
 
 
-async def listen(app: "App", ready: Callable[[], None]) -> None:
-    secret = Secret()
+async def listen(host: BridgeHost, ready: Callable[[], None]) -> None:
+    context, secret = host.context, Secret()
     runner = web.AppRunner(
-        _application(app, secret), access_log=None, keepalive_timeout=KEEP_ALIVE_SECONDS, shutdown_timeout=2
+        _application(host, secret),
+        access_log=None,
+        keepalive_timeout=KEEP_ALIVE_SECONDS,
+        shutdown_timeout=2,
     )
     await runner.setup()
     try:
-        await web.TCPSite(runner, "127.0.0.1", app.settings.bridge_port).start()
-        await _stay_published(app, Endpoint(runner.addresses[0][1], secret), ready)
+        await web.TCPSite(runner, "127.0.0.1", context.settings.bridge_port).start()
+        await _stay_published(context, Endpoint(runner.addresses[0][1], secret), ready)
     except OSError as error:
         raise PlatformError(f"The bridge cannot listen: {error}") from None
     finally:
         await runner.cleanup()
 
 
-async def _stay_published(app: "App", endpoint: Endpoint, ready: Callable[[], None]) -> None:
+async def _stay_published(context: Context, endpoint: Endpoint, ready: Callable[[], None]) -> None:
     """The plugin may be installed later. Until then nothing is written among OpenClaw's files."""
-    path, content = endpoint_file(app.openclaw.locations), endpoint.dumps()
+    path, content = endpoint_file(context.openclaw.locations), endpoint.dumps()
     try:
-        if is_copied(app.openclaw.locations):
+        if is_copied(context.openclaw.locations):
             write_private(path, content)
         ready()
         while True:
             await asyncio.sleep(PUBLISH_EVERY_SECONDS)
-            locations = app.openclaw.locations
+            locations = context.openclaw.locations
             if is_copied(locations) and not endpoint_file(locations).exists():
                 path = endpoint_file(locations)
                 write_private(path, content)
@@ -55,7 +57,7 @@ async def _stay_published(app: "App", endpoint: Endpoint, ready: Callable[[], No
             remove_file(path, expected=content)
 
 
-def _application(app: "App", secret: Secret) -> web.Application:
+def _application(host: BridgeHost, secret: Secret) -> web.Application:
     def route(path: str, respond: Callable[[Payload], Awaitable[Any]]) -> web.RouteDef:
         async def handle(request: web.Request) -> web.Response:
             if (request.content_length or 0) > MAX_REQUEST_BYTES:
@@ -70,7 +72,7 @@ def _application(app: "App", secret: Secret) -> web.Application:
 
         return web.post(path, handle)
 
-    calls = Calls(app)
+    calls = Calls(host)
     application = web.Application(client_max_size=MAX_REQUEST_BYTES)
     application.add_routes(route(path, respond) for path, respond in calls.by_path.items())
     return application

@@ -3,14 +3,11 @@
 import asyncio
 import logging
 import sqlite3
-from typing import TYPE_CHECKING
 
 from botcmds.base.chat import Chat
+from botcmds.core.context import Context
 from botcmds.core.platforms import MovingChats, Outbox, PlatformError
 from botcmds.storage.chat_ids import move_chat, stored_chats
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 _SUPERGROUP = "-100"
 
@@ -20,8 +17,8 @@ log = logging.getLogger(__name__)
 class Supergroups:
     """When one is first heard from, asks Telegram whether a group that we know has turned into it."""
 
-    def __init__(self, app: "App") -> None:
-        self._app = app
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._heard: set[str] = set()
         self._asking: asyncio.Task[None] | None = None
 
@@ -37,11 +34,11 @@ class Supergroups:
 
     async def _ask(self, chat: Chat, outbox: MovingChats) -> None:
         try:
-            known = stored_chats(self._app.db, chat.channel)
+            known = stored_chats(self._context.db, chat.channel)
             for old in known:
                 is_basic_group = old.startswith("-") and not old.startswith(_SUPERGROUP)
                 if is_basic_group and (new := await outbox.moved_to(old)):
-                    move_chat(self._app.db, chat.channel, old, new)
+                    move_chat(self._context.db, chat.channel, old, new)
         except (PlatformError, sqlite3.Error) as error:
             self._heard.discard(chat.id)
             log.warning("telegram: could not check for groups that became supergroups: %s", error)

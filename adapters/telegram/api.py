@@ -18,7 +18,8 @@ from telegram.error import (
 )
 from telegram.warnings import PTBDeprecationWarning
 
-from botcmds.core.platforms import Bot, CannotListen, PlatformError
+from botcmds.base.chat import Bot
+from botcmds.core.platforms import CannotListen, PlatformError
 
 from .transport import Transport
 

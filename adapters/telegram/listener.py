@@ -11,11 +11,9 @@ from functools import partial
 
 from telegram import Update
 
-from botcmds.app import App
+from botcmds.base.chat import Bot
 from botcmds.base.i18n import LOCALES, language, t
-from botcmds.core.command import ROOTS
-from botcmds.core.platforms import Bot, PlatformError
-from botcmds.storage.chat_ids import move_chat
+from botcmds.core.platforms import Host, PlatformError
 
 from .api import Api
 from .outbox import TelegramOutbox
@@ -27,8 +25,8 @@ _MOST_IN_FLIGHT = 256
 log = logging.getLogger(__name__)
 
 
-async def listen(app: App, bot: Bot, ready: Callable[[], None]) -> None:
-    outbox = await app.messenger.outbox_of(bot)
+async def listen(host: Host, bot: Bot, ready: Callable[[], None]) -> None:
+    outbox = await host.outbox_of(bot)
     assert isinstance(outbox, TelegramOutbox)
     api = outbox.api
     username = (await api.call(api.bot.get_me)).username or ""
@@ -36,7 +34,7 @@ async def listen(app: App, bot: Bot, ready: Callable[[], None]) -> None:
 
     async def handle(update: Update) -> None:
         try:
-            await _handle(app, outbox, update, bot.account, username)
+            await _handle(host, outbox, update, bot.account, username)
         finally:
             room.release()
 
@@ -49,25 +47,25 @@ async def listen(app: App, bot: Bot, ready: Callable[[], None]) -> None:
         ):
             offset = update.update_id + 1
             await room.acquire()
-            app.spawn(handle(update))
+            host.spawn(handle(update))
         if not wait:
             wait = _POLL_SECONDS
-            app.spawn(_set_menu(api, app.settings.language))
+            host.spawn(_set_menu(api, host))
             ready()
         await asyncio.sleep(0)  # Answers go out before the next poll does.
 
 
-async def _handle(app: App, outbox: TelegramOutbox, update: Update, account: str, username: str) -> None:
+async def _handle(host: Host, outbox: TelegramOutbox, update: Update, account: str, username: str) -> None:
     if message := update.message:
         old, new = message.migrate_from_chat_id, message.migrate_to_chat_id
         if old or new:
-            move_chat(app.db, "telegram", str(old or message.chat.id), str(new or message.chat.id))
+            host.chat_moved("telegram", str(old or message.chat.id), str(new or message.chat.id))
         elif request := from_message(message, account, username):
-            await app.serve(request, outbox.responder(request.chat, request.event_id))
+            await host.serve(request, outbox.responder(request.chat, request.event_id))
     elif query := update.callback_query:
-        app.spawn(_stop_spinner(outbox.api, query.id))
+        host.spawn(_stop_spinner(outbox.api, query.id))
         if request := from_press(query, account):
-            await app.serve(request, outbox.responder(request.chat))
+            await host.serve(request, outbox.responder(request.chat))
 
 
 async def _stop_spinner(api: Api, query: str) -> None:
@@ -75,11 +73,11 @@ async def _stop_spinner(api: Api, query: str) -> None:
         await api.call(partial(api.bot.answer_callback_query, query), attempts=1)
 
 
-async def _set_menu(api: Api, default: str) -> None:
+async def _set_menu(api: Api, host: Host) -> None:
     try:
-        for code, name in [(None, default), *((name, name) for name in LOCALES)]:
+        for code, name in [(None, host.settings.language), *((name, name) for name in LOCALES)]:
             with language(name):
-                menu = [(root, str(t(description))) for root, description in ROOTS.items()]
+                menu = [(root, str(t(description))) for root, description in host.commands.roots.items()]
             await api.call(partial(api.bot.set_my_commands, menu, language_code=code))
     except PlatformError as error:
         log.warning("telegram: the command menu could not be set: %s", error)

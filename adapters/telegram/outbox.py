@@ -7,10 +7,10 @@ from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOpti
 from telegram.constants import ParseMode
 from telegram.error import BadRequest, ChatMigrated, Forbidden
 
-from botcmds.base.chat import Chat, Request, Sender
+from botcmds.base.chat import Bot, Chat, Request, Sender
 from botcmds.base.i18n import t
 from botcmds.base.reply import Reply
-from botcmds.core.platforms import Bot, Check, PlatformError, Responder
+from botcmds.core.platforms import Check, PlatformError, Responder
 
 from .api import Api
 from .render import Message, render

@@ -1,7 +1,8 @@
 """Who asked what, and where: the values that adapters hand to the core."""
 
 import json
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Self
 
@@ -52,6 +53,11 @@ class Chat:
         """As the platform sees it. OpenClaw may count a thread as its group."""
         return ChatType.THREAD if self.thread else ChatType.GROUP if self.is_group else ChatType.DIRECT
 
+    @property
+    def is_console(self) -> bool:
+        """OpenClaw's web chat is no chat of its own: the operator can write into any conversation there."""
+        return self.channel == "webchat"
+
     def dumps(self) -> str:
         return json.dumps(vars(self))
 
@@ -99,3 +105,23 @@ class Request:
     """Stands in for the access check, in the shell."""
     at: int | None = None
     """Answer as of this time, in ms."""
+
+
+@dataclass(frozen=True)
+class Bot:
+    """Credentials on one platform: a companion's, or the assistant's own."""
+
+    channel: str
+    account: str
+    """The assistant's account that this bot is, or stands beside."""
+    secret: str = field(repr=False)
+    """The token, or Feishu's app secret."""
+    app_id: str = ""
+    api_root: str = ""
+    """Empty for the platform's own. On Feishu: `feishu`, `lark` or a URL."""
+    proxy: str = field(default="", repr=False)
+
+    @property
+    def identity(self) -> str:
+        """The part that names the bot, and stays when its secret is renewed."""
+        return self.app_id or re.split(r"[:.]", self.secret.removeprefix("Bot "))[0]

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache
-from gettext import GNUTranslations
+from gettext import NullTranslations, translation
 from importlib import import_module
-from pathlib import Path
 
 from botcmds.base.text import Span, Text, plain
 
@@ -42,11 +41,10 @@ def choose_language(locale: str | None, typed: str, default: str) -> str:
 
 
 @cache
-def catalogue(name: str) -> GNUTranslations:
-    with Path(
-        import_module("botcmds.locales").__path__[0], LOCALES[name], "LC_MESSAGES", f"{DOMAIN}.mo"
-    ).open("rb") as file:
-        return GNUTranslations(file)
+def catalogue(name: str) -> NullTranslations:
+    """The messages themselves are the English."""
+    folder = import_module("botcmds.locales").__path__[0]
+    return translation(DOMAIN, folder, [LOCALES[name]], fallback=name == "en")
 
 
 @lru_cache(maxsize=2048)

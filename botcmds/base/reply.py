@@ -39,6 +39,10 @@ class Reply:
     """The further keys of `botcmds say --json`."""
     personal: bool = False
     """Of use to the asker alone, so hidden from the others where the platform can."""
+    change: str | None = None
+    """Set if the command changed something: a few words for the log, never chat text."""
+    logged_as: str = ""
+    """The command to log it under, where what was typed stands for another."""
     progress: tuple[int, int] | None = None
     """Steps done and steps in all, on a report of unfinished work."""
     then: Callable[[Progress], Awaitable["Reply"]] | None = None
@@ -46,6 +50,12 @@ class Reply:
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.without_buttons().lines))
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether it failed for want of a right."""
+        findings = self.data.get("findings")
+        return isinstance(findings, list) and any(finding.startswith("needs-") for finding in findings)
 
     def without_buttons(self) -> "Reply":
         """The same reply for a place with no buttons: their commands, to be typed."""

@@ -3,6 +3,7 @@
 import re
 import time as system
 from datetime import datetime, time, timedelta, tzinfo
+from zoneinfo import ZoneInfo
 
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
@@ -17,6 +18,13 @@ _CLOCK = re.compile(
 
 def now_ms() -> int:
     return system.time_ns() // 1_000_000
+
+
+def find_zone(name: str) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name.strip().removeprefix(":"))
+    except (KeyError, ValueError, OSError):
+        return None
 
 
 def local(moment: int, zone: tzinfo) -> datetime:

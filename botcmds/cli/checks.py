@@ -7,20 +7,20 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from botcmds.app import App
-from botcmds.base.chat import ChatType
+from botcmds.base.chat import Bot, ChatType
 from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text, code, join
 from botcmds.cli.memory_checks import memory_checks
 from botcmds.core.access import how_to_add_owner, owners
-from botcmds.core.platforms import Bot, Check, PlatformError
+from botcmds.core.platforms import Check, PlatformError
 from botcmds.core.service_lock import is_running
 from botcmds.core.settings import BOT_KEYS
 from botcmds.openclaw.config.accounts import DEFAULT_ACCOUNT, accounts_of, configured_channels
 from botcmds.openclaw.config.secrets import assistant_bots, is_assistants
 from botcmds.openclaw.policy.resolve import Policy
 from botcmds.openclaw.releases import NEWEST, version_text
-from botcmds.openclaw.rpc.client import GatewayDown, GatewayError
+from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayError
 from botcmds.openclaw.view import View
 from botcmds.storage.database import storage_problem
 
@@ -57,9 +57,9 @@ class Report:
 async def examine(app: App) -> Report:
     try:
         # The gateway goes first, as it is the best source for its own release.
-        await app.openclaw.fresh_view()
+        await app.context.openclaw.view()
         gateway = await _gateway(app)
-        view = app.openclaw.view()
+        view = await app.context.openclaw.view()
     except Problem as problem:
         return Report([_failure("config", problem), _database(app)])
     channels = _channels(app, view)
@@ -152,27 +152,27 @@ def _workspace(view: View, agent: str) -> Result:
 
 async def _gateway(app: App) -> Result:
     try:
-        version = await app.gateway.version(timeout=_PATIENCE_SECONDS)
+        version = await app.context.gateway.version(timeout=_PATIENCE_SECONDS)
     except GatewayDown as error:
         fix = t("Start it, or set `BOTCMDS_GATEWAY_URL`. Group timeouts and `/probe` need it.")
         return Result("gateway", "failed", t(str(error)), fix)
     except (GatewayError, OSError) as error:
         fix = t("Give botcmds the gateway's `OPENCLAW_GATEWAY_TOKEN` or `OPENCLAW_GATEWAY_PASSWORD`.")
         return Result("gateway", "failed", t("Refused: {reason}", reason=error), fix)
-    app.openclaw.report(version, None)
+    app.context.openclaw.report(version, None)
     return Result("gateway", "ok", t("Connected to OpenClaw {version}", version=version))
 
 
 def _database(app: App) -> Result:
     try:
-        with app.db.transaction(durable=False):
-            (verdict,) = app.db.rows("pragma quick_check(1)")[0]
+        with app.context.db.transaction(durable=False):
+            (verdict,) = app.context.db.rows("pragma quick_check(1)")[0]
         if verdict != "ok":
             raise sqlite3.DatabaseError(verdict)
     except sqlite3.Error as error:
-        fix = t("Check the space, owner and permissions of `{path}`.", path=app.db.path)
+        fix = t("Check the space, owner and permissions of `{path}`.", path=app.context.db.path)
         return Result("database", "failed", storage_problem(error).lines[0], fix)
-    return Result("database", "ok", code(app.db.path))
+    return Result("database", "ok", code(app.context.db.path))
 
 
 async def _ways_in(app: App) -> list[Result]:
@@ -180,7 +180,7 @@ async def _ways_in(app: App) -> list[Result]:
         service = Result("service", "ok", t("`botcmds run` is running"))
     else:
         service = Result("service", "failed", t("`botcmds run` is not running"), t("Start it."))
-    return [service, *(_of_check("bridge", check) for check in await app.bridge.check(app))]
+    return [service, *(_of_check("bridge", check) for check in await app.bridge.check(app.context))]
 
 
 async def _platforms(app: App, view: View) -> AsyncIterator[Result]:
@@ -195,7 +195,7 @@ async def _platforms(app: App, view: View) -> AsyncIterator[Result]:
             checks = await _try(app, bot)
         for check in checks:
             yield _of_check(bot.channel, check, label)
-    if app.bridge.is_installed(app):
+    if app.bridge.is_installed(view):
         for bot in (bot for channel in BOT_KEYS for bot in assistant_bots(view, channel)):
             for check in await _try(app, bot):
                 yield _of_check(bot.channel, check, t("assistant `{account}`", account=bot.account))
@@ -204,7 +204,7 @@ async def _platforms(app: App, view: View) -> AsyncIterator[Result]:
 async def _try(app: App, bot: Bot) -> list[Check]:
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
-            outbox = await app.messenger.outbox_of(bot)
+            outbox = await app.context.messenger.outbox_of(bot)
             return await outbox.check() if outbox else []
     except (PlatformError, TimeoutError) as error:
         text = t("Unreachable: {reason}", reason=str(error) or t("no answer"))

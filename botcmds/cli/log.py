@@ -18,7 +18,7 @@ def log(limit: int, chat: str | None, as_json: bool) -> None:
 
     async def read(app: App) -> None:
         sql = "select * from events where ? is null or chat = ? order by id desc limit ?"
-        for event in reversed(app.db.rows(sql, chat, chat, limit)):
+        for event in reversed(app.context.db.rows(sql, chat, chat, limit)):
             if as_json:
                 click.echo(json.dumps(dict(event)))
                 continue

@@ -21,7 +21,7 @@ class RedactingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = _SHAPES.sub(_HIDDEN, super().format(record))
         bots = list(self._app.settings.companions)
-        if view := self._app.openclaw.last_good:
+        if view := self._app.context.openclaw.last_good:
             with suppress(Problem):
                 bots += [bot for channel in BOT_KEYS for bot in assistant_bots(view, channel)]
         for bot in bots:

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import click
 
-from botcmds import service
 from botcmds.app import App
 from botcmds.base.reply import Problem
 from botcmds.cli.redaction import RedactingFormatter
@@ -17,20 +16,21 @@ log = logging.getLogger(__name__)
 
 
 @click.command()
-def run() -> None:
+@click.option("-v", "--verbose", is_flag=True, help="Also log what was passed over and tried again.")
+def run(verbose: bool) -> None:
     """Serve the companion bots, the bridge and the deadline watcher."""
-    with_app(_serve, busy_seconds=1)
+    with_app(lambda app: _serve(app, logging.DEBUG if verbose else logging.INFO), busy_seconds=1)
 
 
-async def _serve(app: App) -> None:
+async def _serve(app: App, level: int) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(RedactingFormatter(app))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("botcmds").setLevel(logging.INFO)
+    logging.getLogger("botcmds").setLevel(level)
     with suppress(Problem):
-        if not app.settings.companions and not app.bridge.is_installed(app):
+        if not app.settings.companions and not app.bridge.is_installed(await app.context.openclaw.view()):
             log.warning("No chat can reach botcmds yet: run `botcmds install`, or set up a companion bot.")
-    serving, loop = asyncio.create_task(service.run(app)), asyncio.get_running_loop()
+    serving, loop = asyncio.create_task(app.run()), asyncio.get_running_loop()
     # The loop's own signal handlers do not exist on Windows.
     for name in {"SIGINT", "SIGTERM", "SIGBREAK"} & set(dir(signal)):
         signal.signal(getattr(signal, name), lambda *_: loop.call_soon_threadsafe(serving.cancel))

@@ -91,9 +91,13 @@ def say(
     line = line if line.lstrip()[:1] in "/／" else f"/{line}"
 
     async def ask(app: App) -> Reply:
-        sender = Sender(person or _sole_owner(app, channel, account), role_ids=role_ids)
+        sender = Sender(person or await _sole_owner(app, channel, account), role_ids=role_ids)
         place = Chat(channel, (chat or "") if is_group else sender.id, is_group, thread, account, guild)
-        moment = moment_of(at if at.tzinfo else at.replace(tzinfo=app.openclaw.view().zone)) if at else None
+        moment = (
+            moment_of(at if at.tzinfo else at.replace(tzinfo=(await app.context.openclaw.view()).zone))
+            if at
+            else None
+        )
         request = Request(
             line, place, sender, locale=lang, addressed=True, role=Role[role.upper()], at=moment
         )
@@ -112,10 +116,10 @@ def say(
     sys.exit(0 if reply.ok else 1)
 
 
-def _sole_owner(app: App, channel: str, account: str) -> str:
+async def _sole_owner(app: App, channel: str, account: str) -> str:
     """Whose DM a bare `say` means."""
     try:
-        view = app.openclaw.view()
+        view = await app.context.openclaw.view()
     except Problem:
         return SHELL_USER
     ids = owners(app.settings, view, channel, account)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from botcmds.base.chat import Chat, Request, Role
 from botcmds.base.i18n import t
@@ -13,19 +13,17 @@ from botcmds.base.text import Text
 from botcmds.base.times import format_moment, format_zoned
 from botcmds.core import access
 from botcmds.core.command import Command
+from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.core.platforms import PlatformError
 from botcmds.openclaw.view import View
 
-if TYPE_CHECKING:
-    from botcmds.app import App
-
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Call:
-    app: "App"
+    context: Context
     request: Request
     view: View
     now: int
@@ -34,8 +32,6 @@ class Call:
     """As typed. Use `spelling.fold` on what is not the user's own text."""
     confirmed: dict[str, Any] | None = None
     """What `confirm.ask` was given, when the command runs again after its confirmation."""
-    change: str | None = None
-    """Set by a handler that changed something: a few words for the log, never chat text."""
 
     @property
     def chat(self) -> Chat:
@@ -52,7 +48,7 @@ class Call:
 
     @cached_property
     def is_owner(self) -> bool:
-        return access.is_owner(self.app.settings, self.view, self.request)
+        return access.is_owner(self.context.settings, self.view, self.request)
 
     @property
     def is_private(self) -> bool:
@@ -89,7 +85,7 @@ class Call:
         if self.request.sender.is_admin is not None:
             return self.request.sender.is_admin
         try:
-            outbox = await self.app.messenger.outbox(self.chat)
+            outbox = await self.context.messenger.outbox(self.chat)
             return outbox is not None and await outbox.is_admin(self.chat, self.request.sender)
         except PlatformError as error:
             log.warning("%s: could not check who is an admin: %s", self.chat.channel, error)

@@ -3,18 +3,26 @@
 import json
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from botcmds.base.chat import Role
 from botcmds.base.durations import MINUTE, format_span
-from botcmds.base.i18n import t
+from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.reply import Button, Problem, Reply
 from botcmds.base.spelling import fold
 from botcmds.base.text import Text
 from botcmds.core.call import Call
-from botcmds.core.command import BY_PATH
-from botcmds.core.dispatch import execute
+from botcmds.core.command import Argument, Command
 from botcmds.storage.event_log import place
 
+CONFIRM = Command(
+    "session confirm",
+    Role.MEMBER,
+    gettext_noop("Confirm a change that is waiting"),
+    (Argument("code", gettext_noop("The code from the question"), required=True),),
+    spellings=("确认",),
+)
 VALID_FOR = 5 * MINUTE
 _ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
 
@@ -29,14 +37,15 @@ def ask(call: Call, lines: Sequence[Text], payload: dict[str, Any] | None = None
         "expires_at": call.now + VALID_FOR,
     }
     row |= {"command": call.command.path, "arguments": call.arguments, "payload": json.dumps(payload or {})}
-    call.app.db.insert("confirmations", row)
+    call.context.db.insert("confirmations", row)
     command = f"/session confirm {code}"
     question = t("Confirm within {span}: `{command}`", span=format_span(VALID_FOR), command=command)
     return Reply([*lines, question], buttons=[Button(t("Confirm"), command)], data={"confirm": command})
 
 
-async def confirm(call: Call) -> Reply:
-    db = call.app.db
+def redeem(call: Call) -> Call:
+    """The call that this confirmation stands for."""
+    db = call.context.db
     with db.transaction():
         sql = "select * from confirmations where (code, channel, chat, thread) = (?, ?, ?, ?)"
         row = db.row(sql, fold(call.arguments), *place(call.chat).values())
@@ -48,6 +57,5 @@ async def confirm(call: Call) -> Reply:
         if not row["expires_at"] - VALID_FOR <= call.now <= row["expires_at"]:
             raise Problem(t("That confirmation has expired. Send the command again."))
         db.rows("delete from confirmations where code = ?", row["code"])
-    call.command = BY_PATH[row["command"]]
-    call.arguments, call.confirmed = row["arguments"], json.loads(row["payload"])
-    return await execute(call)
+    command = call.context.commands.by_path[row["command"]]
+    return replace(call, command=command, arguments=row["arguments"], confirmed=json.loads(row["payload"]))

@@ -1,32 +1,30 @@
 """Sending to a chat through the bot that it was reached by."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
-from botcmds.base.chat import Chat, Way
+from botcmds.base.chat import Bot, Chat, Way
 from botcmds.base.reply import Reply
 from botcmds.core.assistant_chats import for_assistant_chat
-from botcmds.core.platforms import Bot, Outbox, PlatformError, load_platform
+from botcmds.core.platforms import Outbox, PlatformError, load_platform
+from botcmds.core.settings import Settings
 from botcmds.openclaw.config.accounts import resolve_account
 from botcmds.openclaw.config.secrets import assistant_bot
-
-if TYPE_CHECKING:
-    from botcmds.app import App
+from botcmds.openclaw.installation import Installation
 
 
 class Messenger:
-    def __init__(self, app: "App") -> None:
-        self._app = app
+    def __init__(self, settings: Settings, openclaw: Installation) -> None:
+        self._settings, self._openclaw = settings, openclaw
         self._outboxes: dict[Bot, Outbox] = {}
         self._opening: dict[str, asyncio.Lock] = {}
 
     async def outbox(self, chat: Chat) -> Outbox | None:
         """The companion's for a chat that came by it, else the assistant's. None without either."""
-        view = self._app.openclaw.last_good or self._app.openclaw.view()
+        view = self._openclaw.last_good or await self._openclaw.view()
         account = resolve_account(view.data, chat.channel, chat.account)
         bot = assistant_bot(view, chat.channel, account) if chat.way is not Way.COMPANION else None
         if chat.way is Way.COMPANION:
-            companions = (bot for bot in self._app.settings.companions if bot.channel == chat.channel)
+            companions = (bot for bot in self._settings.companions if bot.channel == chat.channel)
             bot = next(
                 (b for b in companions if resolve_account(view.data, b.channel, b.account) == account), None
             )
@@ -44,7 +42,7 @@ class Messenger:
         if (outbox := await self.outbox(chat)) is None:
             raise PlatformError(f"no credentials to send with on {chat.channel}")
         if chat.way is not Way.COMPANION:
-            reply = for_assistant_chat(reply, chat, self._app.openclaw.last_good)
+            reply = for_assistant_chat(reply, chat, self._openclaw.last_good)
         await outbox.responder(chat).send(reply)
 
     async def close(self) -> None:

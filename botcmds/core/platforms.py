@@ -1,36 +1,16 @@
 """The contract between the core and a platform's adapter."""
 
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any, Protocol, runtime_checkable
 
-from botcmds.base.chat import Chat, Request, Sender
+from botcmds.base.chat import Bot, Chat, Request, Sender
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text
-
-if TYPE_CHECKING:
-    from botcmds.app import App
-
-
-@dataclass(frozen=True)
-class Bot:
-    """Credentials on one platform: a companion's, or the assistant's own."""
-
-    channel: str
-    account: str
-    """The assistant's account that this bot is, or stands beside."""
-    secret: str = field(repr=False)
-    """The token, or Feishu's app secret."""
-    app_id: str = ""
-    api_root: str = ""
-    """Empty for the platform's own. On Feishu: `feishu`, `lark` or a URL."""
-    proxy: str = field(default="", repr=False)
-
-    @property
-    def identity(self) -> str:
-        """The part that names the bot, and stays when its secret is renewed."""
-        return self.app_id or re.split(r"[:.]", self.secret.removeprefix("Bot "))[0]
+from botcmds.core.command import CommandTable
+from botcmds.core.settings import Settings
+from botcmds.openclaw.view import View
 
 
 @dataclass(frozen=True)
@@ -84,48 +64,50 @@ class MovingChats(Protocol):
     async def moved_to(self, chat_id: str) -> str | None: ...
 
 
+class Host(Protocol):
+    """What a listening adapter may ask of the core."""
+
+    settings: Settings
+    commands: CommandTable
+
+    async def serve(self, request: Request, responder: Responder) -> None:
+        """Answer the request, unless it is not ours or was answered already."""
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> None: ...
+
+    def chat_moved(self, channel: str, old_id: str, new_id: str) -> None: ...
+
+    async def outbox_of(self, bot: Bot) -> Outbox | None: ...
+
+    async def assistant_bot(self, channel: str, account: str) -> Bot | None:
+        """The assistant's own credentials, if they can be read."""
+
+
 class Platform(Protocol):
     """What the entry point `botcmds.platforms` names. The SDK is imported no earlier than these calls."""
 
     async def outbox(self, bot: Bot) -> Outbox: ...
 
-    async def listen(self, app: "App", bot: Bot, ready: Callable[[], None]) -> None:
-        """The listening half: pass commands to `app.serve` until cancelled.
+    async def listen(self, host: Host, bot: Bot, ready: Callable[[], None]) -> None:
+        """The listening half: pass commands to `host.serve` until cancelled.
 
         Calls `ready` once connected. On any error but CannotListen the core waits and calls it again.
         """
 
 
-class Bridge(Protocol):
-    """What the entry point `botcmds.bridge` names. Failures are raised as Problem."""
+class BridgeState(Protocol):
+    """What a feature may ask of the bridge."""
 
-    def install(self, app: "App") -> Reply: ...
-
-    def uninstall(self, app: "App") -> Reply: ...
-
-    def is_installed(self, app: "App") -> bool:
+    def is_installed(self, view: View) -> bool:
         """Whether OpenClaw's config loads the plugin. Cheap enough to ask on every command."""
 
-    def adds_to_prompts(self, app: "App") -> bool:
+    def adds_to_prompts(self, view: View) -> bool:
         """Whether it is installed, and the config lets it hand text to the assistant."""
 
-    def publish_notes(self, app: "App", notes: Mapping[str, str]) -> None:
+    def publish_notes(self, view: View, notes: Mapping[str, str]) -> None:
         """Leave the plugin what to add to each turn while botcmds does not answer."""
-
-    async def listen(self, app: "App", ready: Callable[[], None]) -> None: ...
-
-    async def check(self, app: "App") -> list[Check]: ...
 
 
 def load_platform(channel: str) -> Platform | None:
-    from importlib.metadata import entry_points
-
     found: list[Platform] = [e.load() for e in entry_points(group="botcmds.platforms", name=channel)]
     return found[0] if found else None
-
-
-def load_bridge() -> Bridge:
-    from importlib.metadata import entry_points
-
-    bridge: Bridge = entry_points(group="botcmds.bridge")["openclaw"].load()
-    return bridge

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
+from botcmds.base.chat import Bot
 from botcmds.base.i18n import language_of, t
 from botcmds.base.reply import Problem
 from botcmds.base.spelling import nearest
-from botcmds.core.platforms import Bot
+from botcmds.base.times import find_zone
 from botcmds.openclaw.releases import parse_version
 
 FILE_NAME = "settings.toml"
@@ -128,13 +128,6 @@ def _checked(label: str, name: str, value: Any) -> Any:
     if name.endswith("timezone") and value and find_zone(value) is None:
         raise Problem(t("`{key}` must name a time zone, such as `Asia/Shanghai` or `UTC`.", key=label))
     return value
-
-
-def find_zone(name: str) -> ZoneInfo | None:
-    try:
-        return ZoneInfo(name.strip().removeprefix(":"))
-    except (KeyError, ValueError, OSError):
-        return None
 
 
 def _text(label: str, value: object) -> str:

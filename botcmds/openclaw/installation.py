@@ -10,27 +10,43 @@ from contextlib import suppress
 from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
-from botcmds.core.settings import Settings, find_zone
+from botcmds.base.times import find_zone
 from botcmds.openclaw.config.load import Config, dig, load_config
 from botcmds.openclaw.locations import locate
 from botcmds.openclaw.readonly import database_signature, read_only
 from botcmds.openclaw.releases import Version, parse_version
 from botcmds.openclaw.stores.base import JsonStore, SqliteStore
 from botcmds.openclaw.view import View
-from botcmds.storage.database import Facts
 
 STATE_LOOK_SECONDS = 5
 """The state database changes all the time, and its release only with a restart, which takes longer."""
 
 
+class Overrides(NamedTuple):
+    """What the user has set, which beats what can be found out. Each may be empty."""
+
+    openclaw_version: str
+    timezone: str
+    user_timezone: str
+
+
+class Facts(Protocol):
+    """Where what the gateway said of itself is kept."""
+
+    def get(self, name: str) -> str: ...
+
+    def update(self, values: Mapping[str, str]) -> None: ...
+
+
 class Installation:
-    def __init__(self, env: Mapping[str, str], settings: Settings, facts: Facts) -> None:
+    def __init__(self, env: Mapping[str, str], overrides: Overrides, facts: Facts) -> None:
         self.env = env
         self.locations = locate(env)
-        self._settings = settings
+        self._overrides = overrides
         self._facts = facts
         self._stores: dict[Path, tuple[JsonStore, SqliteStore]] = {}
         self._config: Config | None = None
@@ -40,19 +56,15 @@ class Installation:
         self._loading = asyncio.Lock()
         self.last_good: View | None = None
 
-    def view(self) -> View:
-        """Raises Problem if the config cannot be read."""
-        return self._view_of(self._current_config() or self._load())
-
-    async def fresh_view(self) -> View:
-        """The same, with the slow JSON5 parser kept off the event loop."""
+    async def view(self) -> View:
+        """Raises Problem if the config cannot be read. The slow JSON5 parser stays off the event loop."""
         async with self._loading:
             return self._view_of(self._current_config() or await asyncio.to_thread(self._load))
 
     async def working_view(self) -> View | None:
         """While the config is broken, a gateway goes on with the last good one, and so does this."""
         with suppress(Problem):
-            await self.fresh_view()
+            await self.view()
         return self.last_good
 
     def report(self, version: str | None, zone: str | None) -> None:
@@ -87,13 +99,13 @@ class Installation:
             or view.config is not config
             or found != (view.version, view.version_source, view.zone, view.zone_source)
         ):
-            named = self._settings.user_timezone or dig(config.data, "agents", "defaults", "userTimezone")
+            named = self._overrides.user_timezone or dig(config.data, "agents", "defaults", "userTimezone")
             user_zone = (find_zone(named) if isinstance(named, str) and named else None) or zone[0]
             view = self.last_good = View(self.locations, config, *version, *zone, user_zone, self._stores)
         return view
 
     def _version(self) -> tuple[Version | None, str]:
-        if chosen := parse_version(self._settings.openclaw_version):
+        if chosen := parse_version(self._overrides.openclaw_version):
             return chosen, "setting"
         written = self._written_versions()
         reported, _, beside = self._facts.get("gateway_version").partition(" ")
@@ -143,7 +155,7 @@ class Installation:
 
     def _zone(self, config: Config) -> tuple[tzinfo, str]:
         sources = {
-            "setting": self._settings.timezone,
+            "setting": self._overrides.timezone,
             "gateway": self._facts.get("gateway_zone"),
             "config": config.own_env.get("TZ"),
             "host": self.env.get("TZ"),

@@ -4,9 +4,11 @@ from botcmds.base.chat import ChatType
 from botcmds.base.durations import format_minutes
 from botcmds.base.i18n import t
 from botcmds.base.text import Text, code, join, plain
+from botcmds.core.call import Call
 from botcmds.core.conversation import Conversation
 from botcmds.openclaw.config.validation import Finding
 from botcmds.openclaw.policy.resolve import LEGACY_KEY, Policy
+from botcmds.sessions.timeouts import Timeout
 
 EFFECTIVELY_NEVER_MINUTES = 10 * 365 * 24 * 60
 
@@ -28,6 +30,17 @@ def describe_idle(minutes: int) -> Text:
     if minutes >= EFFECTIVELY_NEVER_MINUTES:
         return t("effectively never (idle for {years} years)", years=minutes // (365 * 24 * 60))
     return t("after {span} idle", span=format_minutes(minutes))
+
+
+def describe_timeout(call: Call, timeout: Timeout) -> Text:
+    values = {
+        "rule": describe_idle(timeout.minutes),
+        "who": code(timeout.set_by),
+        "when": call.when(timeout.set_at),
+    }
+    if call.conversation.room.thread and not timeout.thread:
+        return t("{rule}, set for the whole group by {who}, {when}", **values)
+    return t("{rule}, set by {who}, {when}", **values)
 
 
 def describe_rule(policy: Policy) -> Text:

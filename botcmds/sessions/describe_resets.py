@@ -1,18 +1,15 @@
 """Naming a reset and its rule."""
 
 from datetime import tzinfo
-from typing import TYPE_CHECKING
 
 from botcmds.base.i18n import t
 from botcmds.base.text import Text, code
 from botcmds.base.times import iso
+from botcmds.core.context import Context
 from botcmds.openclaw.policy.resolve import Policy
 from botcmds.sessions.describe import describe_daily, describe_idle, describe_rule, name_source
 from botcmds.sessions.reset_records import TIMED, Reset
 from botcmds.sessions.timeouts import Timeout
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 
 def name_cause(reset: Reset) -> Text:
@@ -64,10 +61,8 @@ def describe_exemption(exemption: str) -> Text:
     return t("On this release a message in this kind of chat cancels its own due reset.")
 
 
-def unless_running(app: "App") -> Text:
+def unless_running(context: Context) -> Text:
     """A warning, for what only the service can carry out."""
-    from botcmds.core.service_lock import is_running
-
-    if app.is_serving or is_running(app.settings.home):
+    if context.is_service_running():
         return Text()
     return t("⚠️ This takes effect only while `botcmds run` is running, and it is not.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from botcmds.base.chat import Chat, Sender, Way
 from botcmds.base.durations import DAY
-from botcmds.base.times import now_ms
+from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.openclaw.channels.keys import agent_of, is_personal, room_of
 from botcmds.openclaw.config.load import section
@@ -33,16 +33,16 @@ def is_chat_key(key: str) -> bool:
     return _NOT_A_CHAT.search(key) is None
 
 
-def remember_chat(db: Database, key: str, chat: Chat, language: str | None = None) -> None:
+def remember_chat(context: Context, key: str, chat: Chat, language: str | None = None) -> None:
     """Writes only what is new, and is never worth failing for."""
     if chat.way is Way.SHELL:
         return
-    room = room_of(key)
+    db, room = context.db, room_of(key)
     if room and not room.thread and chat.channel != "discord":
         chat = replace(chat, thread=None, thread_alias=None)
     with suppress(sqlite3.Error):
         sql = "select * from known_chats where (session_key, channel, chat) = (?, ?, ?)"
-        row, now = db.row(sql, key, chat.channel, chat.id), now_ms()
+        row, now = db.row(sql, key, chat.channel, chat.id), context.clock()
         if row:
             # A turn, or a companion, may know less about a chat than a command on the bridge did.
             was_bridged = f'"{Way.BRIDGE}"' in row["details"]

@@ -43,7 +43,7 @@ def risks_here(call: Call, memory: MemoryFile) -> list[Text]:
 
 def possible_owner(call: Call) -> Request | None:
     """While OpenClaw has no owner, whoever writes in a DM may be the person who runs it."""
-    is_unclaimed = not (_has_owner(call.view) or call.app.settings.owners or call.chat.is_group)
+    is_unclaimed = not (_has_owner(call.view) or call.context.settings.owners or call.chat.is_group)
     return call.request if call.is_owner or is_unclaimed else None
 
 

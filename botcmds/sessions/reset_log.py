@@ -6,23 +6,20 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from botcmds.base.chat import Chat
 from botcmds.base.i18n import choose_language
 from botcmds.base.reply import Problem
-from botcmds.base.times import now_ms
 from botcmds.core.call import Call
+from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.stores.transcripts import Pointer
 from botcmds.openclaw.view import View
 from botcmds.sessions.known_chats import is_chat_key, locate, remember_chat
+from botcmds.sessions.reset_detection import resets_in_store, rule_then
 from botcmds.sessions.reset_records import DELIBERATE, Reset, record, recorded
 from botcmds.sessions.timeouts import Timeout
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 _NOT_ENDINGS = ("compaction", "shutdown", "restart")
 
@@ -32,30 +29,32 @@ log = logging.getLogger(__name__)
 def note_asker(call: Call) -> None:
     """A command shows where, and perhaps in what language, to tell of this conversation's resets."""
     language = choose_language(call.request.locale, call.request.text, "") or None
-    remember_chat(call.app.db, call.conversation.key, call.chat, language)
+    remember_chat(call.context, call.conversation.key, call.chat, language)
 
 
 async def resets_here(call: Call, limit: int) -> list[Reset]:
     """Those of the asker's conversation, newest first."""
     note_asker(call)
-    return await resets_of(call.app, call.view, call.conversation, limit, until=call.now)
+    return await resets_of(call.context, call.view, call.conversation, limit, until=call.now)
 
 
 async def resets_of(
-    app: "App", view: View, conversation: Conversation, limit: int, *, until: int = 2**62
+    context: Context, view: View, conversation: Conversation, limit: int, *, until: int = 2**62
 ) -> list[Reset]:
     """Newest first. Without our database, what the store alone shows. Raises Problem."""
     try:
-        await catch_up(app, view, conversation)
-        return recorded(app.db, conversation.key, limit, until=until)
+        await catch_up(context, view, conversation)
+        return recorded(context.db, conversation.key, limit, until=until)
     except sqlite3.Error:
         found = await _in_store(view, conversation, None, [])
         return [reset for reset in reversed(found) if reset.at <= until][:limit]
 
 
-async def catch_up(app: "App", view: View, conversation: Conversation, before: Entry | None = None) -> None:
+async def catch_up(
+    context: Context, view: View, conversation: Conversation, before: Entry | None = None
+) -> None:
     """Record what the store shows, if it may show more than last time. `before` is the entry last watched."""
-    db, key, entry = app.db, conversation.key, conversation.entry
+    db, key, entry = context.db, conversation.key, conversation.entry
     if entry is None or not is_chat_key(key):
         return
     session_id = str(entry.raw.get("sessionId"))
@@ -78,41 +77,47 @@ async def catch_up(app: "App", view: View, conversation: Conversation, before: E
     found = await _in_store(view, conversation, before, earlier)
     with db.transaction(durable=False):
         for reset in found:
-            record(app, key, conversation.room, reset)
-        values = {"session_id": session_id, "started_at": entry.started_at, "mark": mark, "seen_at": now_ms()}
+            record(context, key, conversation.room, reset)
+        values = {
+            "session_id": session_id,
+            "started_at": entry.started_at,
+            "mark": mark,
+            "seen_at": context.clock(),
+        }
         db.insert("conversations", {"session_key": key, **values}, replace=True)
 
 
-def record_timeout(app: "App", key: str, chat: Chat, entry: Entry, timeout: Timeout) -> None:
+def record_timeout(context: Context, key: str, chat: Chat, entry: Entry, timeout: Timeout) -> None:
     """The timeout watcher has just reset `key`, whose entry until then was `entry`. Never raises."""
     pointer = Pointer(str(entry.raw.get("sessionId")))
     with _logging_failure():
-        record(app, key, chat, Reset(now_ms(), "timeout", "seen", frozenset({"watcher"}), timeout, pointer))
+        record(
+            context,
+            key,
+            chat,
+            Reset(context.clock(), "timeout", "seen", frozenset({"watcher"}), timeout, pointer),
+        )
 
 
-def record_session_end(app: "App", key: str, reason: str, at: int, session_id: str) -> None:
+async def record_session_end(context: Context, key: str, reason: str, at: int, session_id: str) -> None:
     """The gateway's own word. Older releases give no reason, which the store may later supply."""
     if reason in _NOT_ENDINGS or not is_chat_key(key):
         return
-    from botcmds.sessions.reset_detection import rule_then
-
     cause = reason if reason in ("daily", "idle", *DELIBERATE) else "unknown"
     pointer = Pointer(session_id) if session_id else None
     chat, rule = Chat("", key, False), None
     with _logging_failure():
         with suppress(Problem):
-            view = app.openclaw.view()
-            conversation = locate(app.db, view, key).conversation
+            view = await context.openclaw.view()
+            conversation = locate(context.db, view, key).conversation
             chat, rule = conversation.room, rule_then(view, conversation, at, cause)
         evidence = "unknown" if cause == "unknown" else "seen"
-        record(app, key, chat, Reset(at, cause, evidence, frozenset({"bridge"}), rule, pointer))
+        record(context, key, chat, Reset(at, cause, evidence, frozenset({"bridge"}), rule, pointer))
 
 
 async def _in_store(
     view: View, conversation: Conversation, before: Entry | None, earlier_ids: list[str]
 ) -> list[Reset]:
-    from botcmds.sessions.reset_detection import resets_in_store
-
     return await asyncio.to_thread(resets_in_store, view, conversation, before, earlier_ids)
 
 

@@ -3,19 +3,15 @@
 import json
 import sqlite3
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING
 
 from botcmds.base.chat import Chat
 from botcmds.base.durations import DAY, SECOND, typed_minutes
-from botcmds.base.times import now_ms
+from botcmds.core.context import Context
 from botcmds.openclaw.policy.resolve import Policy
 from botcmds.openclaw.stores.transcripts import Pointer
 from botcmds.sessions.timeouts import Timeout
 from botcmds.storage.database import Database
 from botcmds.storage.event_log import Event
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 TIMED = ("daily", "idle", "timeout")
 DELIBERATE = ("new", "reset", "deleted")
@@ -60,9 +56,9 @@ def _reset_of(row: sqlite3.Row) -> Reset:
     return Reset(row["at"], row["cause"], row["evidence"], sources, rule, pointer, *flags)
 
 
-def record(app: "App", key: str, chat: Chat, report: Reset) -> None:
+def record(context: Context, key: str, chat: Chat, report: Reset) -> None:
     """Add one witness's report, in the event log too. Raises sqlite3.Error."""
-    db = app.db
+    db = context.db
     with db.transaction(durable=False):
         sql = "select * from resets where session_key = ? order by abs(at - ?) limit 20"
         known = [(row, _reset_of(row)) for row in db.rows(sql, key, report.at)]
@@ -88,7 +84,7 @@ def record(app: "App", key: str, chat: Chat, report: Reset) -> None:
             "file": pointer.file,
             "is_sure": reset.is_sure,
             "is_empty": reset.is_empty,
-            "event_id": _log(app, chat, reset, row["event_id"] if row else None),
+            "event_id": _log(context, chat, reset, row["event_id"] if row else None),
             "notice_at": notice_at,
         }
         db.insert("resets", values, replace=True)
@@ -138,14 +134,14 @@ def _merged(known: Reset, report: Reset) -> Reset:
     )
 
 
-def _log(app: "App", chat: Chat, reset: Reset, event_id: int | None) -> int | None:
+def _log(context: Context, chat: Chat, reset: Reset, event_id: int | None) -> int | None:
     detail = _rule_in_brief(reset.rule)
     if event_id is not None:
         sql = "update events set command = ?, outcome = ?, detail = ? where id = ? and kind = 'reset'"
-        app.db.rows(sql, reset.cause, reset.evidence, detail, event_id)
-    elif reset.at >= now_ms() - app.settings.retention_days * DAY:
-        app.events.add(Event(reset.at, "reset", chat, reset.cause, reset.evidence, detail=detail))
-        event_id = app.db.rows("select last_insert_rowid()")[0][0]
+        context.db.rows(sql, reset.cause, reset.evidence, detail, event_id)
+    elif reset.at >= context.clock() - context.settings.retention_days * DAY:
+        context.events.add(Event(reset.at, "reset", chat, reset.cause, reset.evidence, detail=detail))
+        event_id = context.db.rows("select last_insert_rowid()")[0][0]
     return event_id
 
 

@@ -1,18 +1,15 @@
 """A group's own idle timeout, which OpenClaw has no setting for."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from botcmds.base.chat import Chat
 from botcmds.base.durations import MINUTE
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text
+from botcmds.core.context import Context
 from botcmds.storage.database import Database
 from botcmds.storage.event_log import place
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 _GATEWAY_PATIENCE_SECONDS = 2
 
@@ -53,15 +50,13 @@ def set_timeout(db: Database, chat: Chat, minutes: int | None, by: str, now: int
         db.insert("timeouts", row, replace=True)
 
 
-async def why_not_enforced(app: "App") -> Text | None:
-    from botcmds.core.service_lock import is_running
-
-    if not app.is_serving and not is_running(app.settings.home):
+async def why_not_enforced(context: Context) -> Text | None:
+    if not context.is_service_running():
         return t("`botcmds run` is not running")
-    from botcmds.openclaw.rpc.client import GatewayError, GatewayRefused
+    from botcmds.openclaw.rpc.protocol import GatewayError, GatewayRefused
 
     try:
-        await app.gateway.version(timeout=_GATEWAY_PATIENCE_SECONDS)
+        await context.gateway.version(timeout=_GATEWAY_PATIENCE_SECONDS)
     except GatewayRefused:
         return t("the gateway refuses botcmds' credentials")
     except (GatewayError, Problem):

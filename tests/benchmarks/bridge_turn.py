@@ -21,8 +21,8 @@ FACT = "The stand-up is at half past nine"
 async def measure():
     with tempfile.TemporaryDirectory() as root:
         home = Home(Path(root))
-        home.app.bridge.install(home.app)
-        locations = home.app.openclaw.locations
+        await home.app.bridge.install(home.context)
+        locations = home.context.openclaw.locations
         await home.say(f"/remember {FACT}", GROUP)
         await home.restart()
         command = [sys.executable, "-m", "botcmds", "run"]

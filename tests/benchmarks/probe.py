@@ -39,7 +39,7 @@ async def measure():
 
 async def _share(app):
     """The time in which the gateway had no work from the probe, over the time in which it had some."""
-    call, spans = app.gateway.call, []
+    call, spans = app.context.gateway.call, []
 
     async def timed(method, *arguments, **options):
         start = time.perf_counter()
@@ -49,10 +49,10 @@ async def _share(app):
             spans.append((start, time.perf_counter()))
         return answer
 
-    app.gateway.call, start = timed, time.perf_counter()
+    app.context.gateway.call, start = timed, time.perf_counter()
     report = await probe(app, "/probe")
     whole, busy, until = time.perf_counter() - start, 0.0, 0.0
-    del app.gateway.call
+    del app.context.gateway.call
     assert report.data["verdict"] == "held" and len(report.data["arms"]) == 2
     for begin, end in sorted(spans):
         busy += max(0.0, end - max(begin, until))

@@ -89,10 +89,10 @@ def fill(home, conversations, events):
         (now - events + n, "change" if n % 20 == 0 else "command", str(group_id(n // 20 % conversations)))
         for n in range(events)
     )
-    with home.app.db.transaction():
-        home.app.db.connection.executemany(
+    with home.context.db.transaction():
+        home.context.db.connection.executemany(
             "insert into events (at, kind, channel, chat, thread, user, way, command, outcome, detail)"
             " values (?, ?, 'telegram', ?, '', '111', 'companion', 'session policy default', 'ok', '')",
             rows,
         )
-    home.app.db.close()
+    home.context.db.close()

@@ -8,7 +8,7 @@ import re
 from botcmds.adapters.openclaw.client import call
 from botcmds.adapters.openclaw.layout import endpoint_file
 from botcmds.adapters.openclaw.sealing import Endpoint
-from botcmds.core.command import COMMANDS
+from botcmds.app import COMMANDS
 from tests.benchmarks.rig import SESSION, fill, group_id, medians, process, scratch_home
 from tests.conversation.telegram import TelegramDriver
 from tests.support.home import NEW, OLD, OWNER, until
@@ -69,8 +69,8 @@ async def running(release, conversations, events):
         )
         fill(home, conversations, events)
         (home.workspace / "MEMORY.md").write_text("# Memory\n", encoding="utf-8")
-        home.app.bridge.install(home.app)
-        path = endpoint_file(home.app.openclaw.locations)
+        await home.app.bridge.install(home.context)
+        path = endpoint_file(home.context.openclaw.locations)
         async with process("botcmds", "run", env=home.process_env()):
             await driver.connected()
             await until(path.exists)

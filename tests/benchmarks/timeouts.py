@@ -35,9 +35,9 @@ def talk(home, moments):
 async def measure():
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         home = Home(Path(folder))
-        with home.app.db.transaction():
+        with home.context.db.transaction():
             for number in range(ARMED + 1):
-                set_timeout(home.app.db, Chat("telegram", f"-{number}", True), 60, "admin", 0)
+                set_timeout(home.context.db, Chat("telegram", f"-{number}", True), 60, "admin", 0)
         await home.restart()
         # The overdue one shows when the watcher is at work.
         talk(home, dict.fromkeys(range(ARMED), now_ms()) | {ARMED: now_ms() - 61 * MINUTE})

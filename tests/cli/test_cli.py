@@ -96,7 +96,7 @@ def test_status_imports_nothing_heavy(home):
         "say", "/session status", env=home.process_env() | {"PYTHONPROFILEIMPORTTIME": "1"}
     ).stderr
     names = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
-    assert "botcmds.outlook" in names
+    assert "botcmds.sessions.forecast" in names
     assert not names & {
         "telegram",
         "discord",

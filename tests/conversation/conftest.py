@@ -1,6 +1,6 @@
 import pytest
 
-from botcmds import service
+from botcmds.core import scheduler
 from tests.conversation.discord import DiscordDriver
 from tests.conversation.feishu import FeishuDriver
 from tests.conversation.telegram import TelegramDriver
@@ -13,7 +13,7 @@ SESSION = {"reset": {"mode": "idle", "idleMinutes": 600}, "resetByType": {"threa
 @pytest.fixture(params=DRIVERS)
 async def chat(request, home, monkeypatch):
     """A companion on one platform's real SDK, beside an OpenClaw home that admits the driver's people."""
-    monkeypatch.setattr(service, "FIRST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(scheduler, "FIRST_RETRY_SECONDS", 0.05)
     async with DRIVERS[request.param]() as driver:
         home.env |= driver.env
         commands = {"ownerAllowFrom": [f"{driver.channel}:{driver.users['owner']}"]}

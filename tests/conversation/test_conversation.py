@@ -4,13 +4,11 @@ import json
 
 import pytest
 
-from botcmds import app as app_module
-from botcmds import turns
 from botcmds.base.durations import DAY
 from botcmds.base.reply import Attachment, Reply
 from botcmds.base.text import code, plain
 from botcmds.base.times import now_ms
-from botcmds.features.status import status
+from botcmds.core import delivery
 from tests.support.home import MAIN_KEY
 from tests.support.talk import Talk
 
@@ -22,11 +20,11 @@ async def ask(chat, text, where="dm", who="owner"):
     return await chat.seen()
 
 
-def answer_status_with(monkeypatch, reply):
+def answer_status_with(home, reply):
     async def handler(call):
         return reply
 
-    monkeypatch.setattr(status, "status", handler)
+    home.app.dispatcher.handlers["session status"] = handler
 
 
 @pytest.mark.parametrize(("where", "tokens"), [("dm", 11), ("group", 22), ("thread", 33)])
@@ -97,16 +95,16 @@ async def test_a_redelivered_command_counts_once(chat, home):
 
 
 @pytest.mark.parametrize("span", [plain, code])
-async def test_users_text_stays_text(chat, monkeypatch, span):
-    answer_status_with(monkeypatch, Reply([plain("Said:"), span(HOSTILE)]))
+async def test_users_text_stays_text(chat, home, span):
+    answer_status_with(home, Reply([plain("Said:"), span(HOSTILE)]))
     seen = await ask(chat, "/session status", "group")
     assert HOSTILE in seen.text
     assert not seen.pings
 
 
-async def test_a_long_reply_is_split_and_arrives_whole(chat, monkeypatch):
+async def test_a_long_reply_is_split_and_arrives_whole(chat, home):
     lines = [f"第{number}行 {'长<*>' * 100}" for number in range(120)]
-    answer_status_with(monkeypatch, Reply(list(map(plain, lines))))
+    answer_status_with(home, Reply(list(map(plain, lines))))
     parts = [(await ask(chat, "/session status")).text]
     while lines[-1] not in parts[-1]:
         parts.append((await chat.seen()).text)
@@ -114,13 +112,13 @@ async def test_a_long_reply_is_split_and_arrives_whole(chat, monkeypatch):
     assert "\n".join(parts).splitlines() == lines
 
 
-async def test_long_work_updates_one_message_and_ends_with_a_file(chat, monkeypatch):
+async def test_long_work_updates_one_message_and_ends_with_a_file(chat, home, monkeypatch):
     async def work(progress):
         await progress(Reply([plain("Turn 2")], progress=(2, 2)))
         return Reply([plain("Done")], files=[Attachment("turns.csv", "轮次\n".encode(), "text/csv")])
 
-    monkeypatch.setattr(app_module, "PROGRESS_SECONDS", 0.01)
-    answer_status_with(monkeypatch, Reply([plain("Turn 1")], then=work))
+    monkeypatch.setattr(delivery, "PROGRESS_SECONDS", 0.01)
+    answer_status_with(home, Reply([plain("Turn 1")], then=work))
     await ask(chat, "/session status", "thread")
     update = await chat.seen()
     assert (update.is_edit, update.text) == (True, "Turn 2")
@@ -148,6 +146,6 @@ async def test_a_reset_is_announced_in_its_thread(chat, home):
     talk = Talk(home, key).say(now - DAY, "hello")
     ended = {"sessionId": talk.session_id}
     talk.reset(now, "daily").say(now, "hi")
-    turns.session_ended(home.app, key, "daily", now, ended)
+    await home.app.session_ended(key, "daily", now, ended.get("sessionId", ""))
     seen = await chat.seen()
     assert (seen.where, "started afresh: a daily reset" in seen.text) == ("thread", True)

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
+from botcmds.app import COMMANDS
 from botcmds.base.chat import Chat, Role, Sender, Way
 from botcmds.cli.checks import examine
-from botcmds.core.command import COMMANDS
 from botcmds.openclaw.channels.owners import openclaw_owners
 from tests.support.home import DM, GROUP, NEW, OLD, OWNER, TOPIC
 
@@ -118,7 +118,7 @@ async def test_an_older_release_takes_its_allowlist_for_owners(home, allowed, na
     home.release(OLD)
     channels = {"telegram": {"allowFrom": allowed}, "discord": {}}
     home.configure(channels=channels, commands={"ownerAllowFrom": named})
-    assert openclaw_owners(home.app.openclaw.view(), "telegram", "default") == owners
+    assert openclaw_owners((await home.context.openclaw.view()), "telegram", "default") == owners
 
 
 @pytest.mark.parametrize(

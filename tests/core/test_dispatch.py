@@ -10,7 +10,6 @@ import pytest
 from botcmds.base.chat import Role, Way
 from botcmds.base.durations import DAY
 from botcmds.base.times import now_ms
-from botcmds.features.status import status
 from botcmds.storage import event_log as events
 from botcmds.storage.event_log import Event
 from tests.support.home import DM, GROUP, serving, until
@@ -74,15 +73,15 @@ async def test_a_bug_gives_a_plain_reply_and_leaks_nothing(home, monkeypatch):
     async def broken(call):
         raise KeyError("/home/private")
 
-    monkeypatch.setattr(status, "status", broken)
+    monkeypatch.setitem(home.app.dispatcher.handlers, "session status", broken)
     reply = await home.say("/session status", GROUP)
     assert (reply.ok, "private" in str(reply)) == (False, False)
 
 
 async def test_with_the_database_locked_status_answers_a_change_fails_and_the_log_catches_up(home):
     await home.say("/session policy")
-    home.app.db.connection.execute("pragma busy_timeout = 10")
-    with closing(sqlite3.connect(home.app.db.path, isolation_level=None)) as other:
+    home.context.db.connection.execute("pragma busy_timeout = 10")
+    with closing(sqlite3.connect(home.context.db.path, isolation_level=None)) as other:
         other.execute("begin immediate")
         assert (await home.say("/session status", event_id="1")).ok
         refused = await home.say("/session policy idle 5m", GROUP)
@@ -93,7 +92,7 @@ async def test_with_the_database_locked_status_answers_a_change_fails_and_the_lo
 
 @pytest.mark.parametrize("pragma", ["query_only = 1", "max_page_count = 1"], ids=["read-only", "full"])
 async def test_a_database_that_takes_no_more_never_acknowledges_a_change(home, pragma):
-    home.app.db.connection.execute(f"pragma {pragma}")
+    home.context.db.connection.execute(f"pragma {pragma}")
     chats = [replace(GROUP, id=f"-{number}{'0' * 900}") for number in range(1, 20)]
     replies = [await home.say("/session policy idle 5m", chat) for chat in chats]
     assert "cannot use its own database" in str(replies[-1])
@@ -102,16 +101,16 @@ async def test_a_database_that_takes_no_more_never_acknowledges_a_change(home, p
 
 
 async def test_a_database_from_a_newer_botcmds_is_left_alone(home):
-    home.app.db.connection.execute("pragma user_version = 999")
+    home.context.db.connection.execute("pragma user_version = 999")
     await home.restart()
     assert "newer botcmds" in str(await home.say("/session policy idle 5m", GROUP))
 
 
 async def test_old_and_surplus_events_are_pruned(home, monkeypatch):
     monkeypatch.setattr(events, "MAX_EVENTS", 1000)
-    with home.app.db.transaction():
+    with home.context.db.transaction():
         for age in [1] * 1500 + [91] * 10 + [89] * 10:
-            home.app.events.add(Event(now_ms() - age * DAY, "command", DM, "session status", "ok"))
+            home.context.events.add(Event(now_ms() - age * DAY, "command", DM, "session status", "ok"))
     async with serving(home.app):
         await until(lambda: len(home.events()) == 990)
         await asyncio.sleep(0)
@@ -127,5 +126,5 @@ async def test_a_missing_argument_is_explained(home):
 
 
 async def test_a_reset_came_by_no_way_in(home):
-    home.app.events.add(Event(now_ms(), "reset", GROUP, "idle", "seen"))
+    home.context.events.add(Event(now_ms(), "reset", GROUP, "idle", "seen"))
     assert home.events()[0]["way"] == ""

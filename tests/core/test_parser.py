@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from botcmds.core.command import COMMANDS
+from botcmds.app import COMMANDS
 from botcmds.core.parser import is_ours, parse
 
 
@@ -31,7 +31,7 @@ from botcmds.core.parser import is_ours, parse
     ],
 )
 def test_commands_as_people_type_them(typed, path, arguments):
-    parsed = parse(typed)
+    parsed = parse(COMMANDS, typed)
     assert (parsed.command.path, parsed.arguments) == (path, arguments)
 
 
@@ -48,7 +48,7 @@ def test_commands_as_people_type_them(typed, path, arguments):
     ],
 )
 def test_a_typo_gets_the_nearest_command(typed, guess):
-    parsed = parse(typed)
+    parsed = parse(COMMANDS, typed)
     assert (parsed.command, parsed.guess) == (None, guess)
 
 
@@ -70,14 +70,14 @@ def test_a_typo_gets_the_nearest_command(typed, guess):
     ],
 )
 def test_what_belongs_to_openclaw_or_another_bot_is_left_alone(typed):
-    assert not is_ours(typed)
+    assert not is_ours(COMMANDS, typed)
 
 
 def test_a_bare_session_is_status_on_a_companion():
-    assert parse("/session", bare_session=True).command.path == "session status"
+    assert parse(COMMANDS, "/session", bare_session=True).command.path == "session status"
 
 
-@given(st.sampled_from(COMMANDS), st.randoms())
+@given(st.sampled_from(list(COMMANDS)), st.randoms())
 def test_case_width_and_spacing_never_matter(command, random):
     def disguise(character):
         if character == " ":
@@ -85,15 +85,15 @@ def test_case_width_and_spacing_never_matter(command, random):
         character = random.choice([character, character.upper()])
         return random.choice([character, chr(ord(character) + 0xFEE0)])
 
-    assert parse("".join(map(disguise, f"/{command.path}"))).command is command
+    assert parse(COMMANDS, "".join(map(disguise, f"/{command.path}"))).command is command
 
 
 @given(st.sampled_from(["", "/", *(f"/{c.path} " for c in COMMANDS)]), st.text(), st.booleans())
 def test_any_text_parses_and_its_arguments_are_a_piece_of_it(start, text, addressed):
-    parsed = parse(start + text, addressed=addressed)
+    parsed = parse(COMMANDS, start + text, addressed=addressed)
     assert parsed is None or parsed.arguments in start + text
 
 
 @given(st.text().map(str.strip).filter(lambda text: text[:1].isprintable()))
 def test_a_fact_is_kept_as_typed(fact):
-    assert parse(f"/remember {fact}").arguments == fact
+    assert parse(COMMANDS, f"/remember {fact}").arguments == fact

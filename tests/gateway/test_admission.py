@@ -18,6 +18,7 @@ from botcmds.openclaw.channels.admission import admits
 from botcmds.openclaw.channels.owners import may_give_commands
 from tests.support.access_configs import PAIRED, ROOMS, Configs, person, visits
 from tests.support.gateway import PATIENCE
+from tests.support.home import view_of
 
 pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
 GATEWAY = {"start": False}
@@ -77,7 +78,7 @@ def compare(home, cases, answers):
     """Each question with our answer, OpenClaw's, and the case. A config that it rejects has none."""
     for (config, knocks), answer in zip(cases, answers, strict=True):
         home.configure(**config)
-        view = home.app.openclaw.view()
+        view = view_of(home.context)
         assert view.data["channels"] == config["channels"]
         for (chat, sender), theirs in zip(knocks, answer["verdicts"], strict=False):
             ours = {

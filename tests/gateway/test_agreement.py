@@ -62,7 +62,9 @@ async def test_what_botcmds_calls_rejected_is_what_the_release_rejects(gateway):
             gateway.config_path.write_text(
                 json.dumps(merged(gateway.base_config(), changes)), encoding="utf-8"
             )
-            is_rejected = any(finding.rejected for finding in app.openclaw.view().validated().findings)
+            is_rejected = any(
+                finding.rejected for finding in (await app.context.openclaw.view()).validated().findings
+            )
             validated = await gateway.cli("config", "validate")
             assert is_rejected == bool(validated.returncode), (changes, validated.stdout, validated.stderr)
     finally:
@@ -76,9 +78,9 @@ async def test_an_edit_under_a_running_old_gateway_is_noticed(gateway):
     gateway.write_config({})
     await gateway.start()
     try:
-        assert not app.openclaw.view().is_newer_than_gateway()
+        assert not (await app.context.openclaw.view()).is_newer_than_gateway()
         gateway.write_config({"session": {"reset": IDLE}})
-        assert app.openclaw.view().is_newer_than_gateway()
+        assert (await app.context.openclaw.view()).is_newer_than_gateway()
     finally:
         await gateway.stop()
         gateway.config_path.write_bytes(original)
@@ -94,12 +96,12 @@ async def test_pairing_admits_to_a_dm_and_an_unlisted_group_stays_closed(gateway
     async with RealGateway(config=config) as gateway:
         app = App(gateway.env)
         challenge = await gateway.turn("let me in", user=user)
-        assert not admits(app.openclaw.view(), chat, sender)
+        assert not admits((await app.context.openclaw.view()), chat, sender)
         code = re.search(r"approve telegram (\w+)", str(challenge.reply))[1]
         assert (await gateway.cli("pairing", "approve", "telegram", code)).returncode == 0
-        assert admits(app.openclaw.view(), chat, sender)
-        assert owners(app.settings, app.openclaw.view(), "telegram", "default") == ["114"]
-        assert not admits(app.openclaw.view(), Chat("telegram", "-1009", True), sender)
+        assert admits((await app.context.openclaw.view()), chat, sender)
+        assert owners(app.settings, (await app.context.openclaw.view()), "telegram", "default") == ["114"]
+        assert not admits((await app.context.openclaw.view()), Chat("telegram", "-1009", True), sender)
         gateway.telegram.say("@assistant_bot in a group", supergroup(-1009), user=user, to=gateway.bot)
         assert (await gateway.turn("in a DM", user=user)).request
         assert [request for request in gateway.model.requests if "in a group" in request.prompt] == []
@@ -110,7 +112,7 @@ async def test_botcmds_admits_and_routes_as_the_gateway_does(gateway):
     people = [User(111), User(112), User(113)]
     rooms = [supergroup(-1001), supergroup(-1002), topic(4, -1003), topic(5, -1003), supergroup(-1004)]
     async with bridged(gateway, BOTCMDS_OPENCLAW_VERSION="", TZ="UTC") as app:
-        expected, view = set(), app.openclaw.view()
+        expected, view = set(), (await app.context.openclaw.view())
         for user in people:
             for place in (dm(user), *rooms):
                 thread = str(place.topic) if place.topic else None
@@ -126,7 +128,7 @@ async def test_botcmds_admits_and_routes_as_the_gateway_does(gateway):
         prompts = [request.prompt for request in gateway.model.requests]
         assert len(expected) == 8
         assert len(prompts) == len(expected) + 1, "the gateway answered someone whom botcmds would refuse"
-        view = app.openclaw.view()
+        view = await app.context.openclaw.view()
         assert (view.version, str(view.zone)) == ((2026, 9, 6), "America/Santiago")
         assert view.workspace("main") == gateway.workspace
 

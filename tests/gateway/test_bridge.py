@@ -9,7 +9,6 @@ from datetime import datetime
 
 import pytest
 
-from botcmds import turns
 from botcmds.adapters.openclaw.layout import endpoint_file
 from botcmds.adapters.openclaw.sealing import Endpoint
 from botcmds.app import App
@@ -17,9 +16,9 @@ from botcmds.base.chat import Chat, Way
 from botcmds.base.reply import Button, Reply
 from botcmds.base.text import code, plain
 from botcmds.openclaw.locations import locate
-from botcmds.openclaw.rpc.client import GatewayRefused
+from botcmds.openclaw.rpc.protocol import GatewayRefused
 from tests.support.bridged import bridged, bridged_process, install_bridge, with_bridge
-from tests.support.home import until
+from tests.support.home import until, view_of
 from tests.support.model import ToolCall
 from tests.support.telegram import USER, User, dm, general, group, supergroup, topic
 
@@ -57,13 +56,16 @@ def heard(monkeypatch):
         events.append(("turn", key, chat))
         return f"A note for {key}."
 
-    monkeypatch.setattr(turns, "notes_for_turn", notes_for_turn)
-    monkeypatch.setattr(turns, "session_ended", lambda app, key, why, *_: events.append(("end", key, why)))
+    async def session_ended(app, key, why, *_):
+        events.append(("end", key, why))
+
+    monkeypatch.setattr(App, "notes_for_turn", notes_for_turn)
+    monkeypatch.setattr(App, "session_ended", session_ended)
     return events
 
 
 def entry_of(app, key):
-    return app.openclaw.view().store("main").get(key)
+    return view_of(app.context).store("main").get(key)
 
 
 async def sleep_until(moment):
@@ -137,7 +139,7 @@ async def test_a_button_comes_back_as_its_command(gateway):
     async with bridged(gateway) as app:
         sent = len(gateway.bot.sent)
         offer = Reply([plain("Look?")], buttons=[Button(plain("Status"), "/session status")])
-        await app.messenger.send(Chat("telegram", str(USER.id), False, way=Way.BRIDGE), offer)
+        await app.context.messenger.send(Chat("telegram", str(USER.id), False, way=Way.BRIDGE), offer)
         answers = answers_of(app)
         press = gateway.telegram.press(gateway.bot.sent[sent], "Status")
         await gateway.bot.sent.wait_for(since=sent + 1)
@@ -300,9 +302,9 @@ async def test_under_a_shared_key_each_turn_names_its_own_chat(gateway, heard):
 @both_releases
 async def test_the_gateway_reports_itself_and_doctor_finds_all_well(gateway, heard):
     async with bridged(gateway, BOTCMDS_OPENCLAW_VERSION="", TZ="UTC") as app:
-        await until(lambda: app.openclaw.view().version_source == "gateway")
-        assert str(app.openclaw.view().zone) in ("Asia/Kathmandu", "Asia/Katmandu")
-        checks = await app.bridge.check(app)
+        await until(lambda: view_of(app.context).version_source == "gateway")
+        assert str((await app.context.openclaw.view()).zone) in ("Asia/Kathmandu", "Asia/Katmandu")
+        checks = await app.bridge.check(app.context)
         assert all(check.ok for check in checks) and "has loaded" in " ".join(str(c.text) for c in checks)
         assert "A note for agent:main:notes." in (await gateway.agent_turn("hi", "agent:main:notes")).system
 
@@ -361,7 +363,7 @@ async def test_the_guard_is_not_confirmed_once_its_permission_is_withdrawn(gatew
 async def test_openclaw_accepts_the_config_after_install_and_after_uninstall(gateway):
     await gateway.stop()
     app = App(gateway.env)
-    app.bridge.uninstall(app)
+    await app.bridge.uninstall(app.context)
     gateway.write_config(CONFIG | {"plugins": {"allow": ["telegram"]}})
     original = gateway.config_path.read_bytes()
     for step in (app.bridge.install, app.bridge.uninstall):

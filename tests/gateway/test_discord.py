@@ -11,7 +11,7 @@ from tests.support.bridged import bridged, with_bridge
 from tests.support.discord import DiscordServer
 from tests.support.discord_world import CHANNEL, FORUM, GUILD, POST, STAFF_ROLE, THREAD, USERS
 from tests.support.gateway import PATIENCE
-from tests.support.home import until
+from tests.support.home import until, view_of
 
 pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
 GATEWAY = {"start": False, "config": {"channels": {"telegram": None}}}
@@ -80,7 +80,7 @@ class World:
             raise TimeoutError(f"No reply to {text!r}:\n{self.gateway.log[-4000:]}") from None
 
     def entry(self, key):
-        return self.app.openclaw.view().store(key.split(":")[1]).get(key)
+        return view_of(self.app.context).store(key.split(":")[1]).get(key)
 
     async def turn(self, case):
         """Chat with the assistant. Gives the entry in which the gateway recorded that."""

@@ -71,7 +71,7 @@ class Place:
         await self.ask(self.world.assistant, "hello")
         await until(lambda: "dispatch complete" in gateway.log[read:])
         key = re.search(r"dispatching to agent \(session=(\S+)\)", gateway.log[read:])[1]
-        return key, self.world.app.openclaw.view().store("main").get(key)
+        return key, (await self.world.app.context.openclaw.view()).store("main").get(key)
 
 
 class World:

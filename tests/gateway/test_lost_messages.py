@@ -158,7 +158,9 @@ async def test_no_button_costs_a_waiting_message(today, chat):
     offer = Reply([plain("Pick")], buttons=[Button(plain(command), command) for command in commands])
     async with bridged(today) as app:
         sent = len(today.bot.sent)
-        await app.messenger.send(Chat("telegram", str(chat.id), chat.id != USER.id, way=Way.BRIDGE), offer)
+        await app.context.messenger.send(
+            Chat("telegram", str(chat.id), chat.id != USER.id, way=Way.BRIDGE), offer
+        )
         async with message_waiting(today, chat) as words:
             for command in commands:
                 answered = len(today.bot.sent)
@@ -190,7 +192,7 @@ async def watching(gateway, chat, *, with_bridge=True):
             app = App(gateway.env | env)
             stack.push_async_callback(app.close)
             await gateway.stop()
-            app.bridge.uninstall(app)
+            await app.bridge.uninstall(app.context)
             await gateway.start()
             await stack.enter_async_context(serving(app))
         gateway.telegram.say("Hello.", group(int(chat.id)), to=companion)

@@ -12,7 +12,7 @@ from botcmds.openclaw.memory.files import find_memory
 from botcmds.openclaw.memory.trust import Trust
 from botcmds.sessions.memory_warnings import CLEARING_REQUEST
 from tests.support.assistant import assistant_does, edit, start_afresh, write
-from tests.support.home import DM
+from tests.support.home import DM, view_of
 from tests.support.telegram import User, supergroup
 
 pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
@@ -31,7 +31,7 @@ async def app(gateway):
 
 
 def memory_of(app):
-    return find_memory(app.openclaw.view(), "main")
+    return find_memory(view_of(app.context), "main")
 
 
 async def ask(app, command):
@@ -49,7 +49,10 @@ async def state(gateway, app):
 async def all_say(app, words):
     commands = ("/session status", "/session why", "/remember", "/probe memory Otto")
     replies = [await ask(app, command) for command in commands]
-    doctor = [f"{check.text} {check.fix}" for check in memory_checks(app.openclaw.view(), ["telegram"])]
+    doctor = [
+        f"{check.text} {check.fix}"
+        for check in memory_checks(await app.context.openclaw.view(), ["telegram"])
+    ]
     said = {words in str(each) for each in [*replies, doctor]}
     assert len(said) == 1, [*map(str, replies), doctor]
     return said.pop()

@@ -49,7 +49,7 @@ async def test_the_part_said_to_be_kept_is_the_part_that_the_model_gets(gateway,
         for others in ((), ("SOUL.md", "USER.md", "IDENTITY.md")):
             for name in others:
                 (gateway.workspace / name).write_text("魂" * 11_000, "utf-8")
-            found = find_memory(app.openclaw.view(), "main")
+            found = find_memory((await app.context.openclaw.view()), "main")
             head, tail = (text[part.start : part.stop] for part in found.kept(text))
             prompt = await fresh_prompt(gateway)
             kept = "+".join(map(str, found.head_and_tail(loaded_length(text))))
@@ -75,7 +75,7 @@ async def test_a_file_is_loaded_unless_an_obstacle_is_named(gateway, memory):
         for name, arrange in arrangements.items():
             inside.write_bytes(b"The walrus is called Otto\n")
             arrange()
-            found = find_memory(app.openclaw.view(), "main")
+            found = find_memory((await app.context.openclaw.view()), "main")
             assert ("called Otto" in await fresh_prompt(gateway)) is (found.obstacle is None), name
             found.path.unlink()
 

@@ -43,5 +43,5 @@ async def test_pins_reach_their_audience_and_cost_nothing(gateway):
     walk = Walk(gateway, SEED, WITH_BOTCMDS)
     await walk.run(STEPS or 20, opening)
     print(dict(walk.seen))
-    validated = ("loaded", "left out", "pin reached", "pin reached while stopped", "forgotten and gone")
-    assert all(walk.seen[each] for each in validated)
+    checked = ("loaded", "left out", "pin reached", "pin reached while stopped", "forgotten and gone")
+    assert all(walk.seen[each] for each in checked)

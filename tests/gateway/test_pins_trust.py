@@ -14,7 +14,7 @@ from botcmds.openclaw.memory.files import find_memory
 from botcmds.openclaw.memory.trust import Trust
 from tests.support.assistant import assistant_does, edit, start_afresh, write
 from tests.support.bridged import bridged, bridged_process, install_bridge
-from tests.support.home import DM, until
+from tests.support.home import DM, until, view_of
 from tests.support.telegram import USER, User, dm, general, supergroup, topic
 
 pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
@@ -57,7 +57,7 @@ async def pin(gateway, fact, chat=None):
 
 
 def trust(app):
-    return find_memory(app.openclaw.view(), "main").trust
+    return find_memory(view_of(app.context), "main").trust
 
 
 @pytest.mark.parametrize("original", [DIARY, "\ufeff" + DIARY.replace("\n", "\r\n"), "a\na\n" + DIARY, ""])

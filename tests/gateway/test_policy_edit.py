@@ -77,7 +77,7 @@ async def test_a_running_gateway_obeys_without_a_restart(gateway, edit):
         await gateway.model.requests.wait_for(lambda r: word in r.prompt, since=asked, timeout=PATIENCE)
         app = App(gateway.env)
         try:
-            entry = app.openclaw.view().store("main").get(key)
+            entry = (await app.context.openclaw.view()).store("main").get(key)
         finally:
             await app.close()
         return entry.raw["sessionId"], entry.started_at

@@ -103,7 +103,7 @@ def probing_in_a_shell(gateway):
 @both
 async def test_the_real_conversation_is_untouched_and_nothing_is_delivered(gateway, app):
     await gateway.agent_turn("This is the real conversation.")
-    store = app.openclaw.view().store("main")
+    store = (await app.context.openclaw.view()).store("main")
     before, sent, updates = store.get(MAIN_KEY), len(gateway.bot.sent), []
 
     first = await say(app, "/probe 4")
@@ -184,7 +184,7 @@ async def test_memory_search_and_consolidation_find_nothing_live_or_archived(gat
     await running
 
     assert before["candidateCount"] and after == before
-    path = app.openclaw.view().store("main").path
+    path = (await app.context.openclaw.view()).store("main").path
     with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
         indexed = str(database.execute("select text from memory_index_chunks").fetchall())
     assert "canary" in indexed
@@ -205,9 +205,9 @@ async def test_a_group_is_shown_nothing_of_memory(gateway, app):
 
 async def test_an_admins_probe_that_outruns_its_estimate_is_stopped_at_the_budget(gateway, app):
     def charged():
-        return sum(tokens for _, tokens in ledger.charges(app.db, now_ms()))
+        return sum(tokens for _, tokens in ledger.charges(app.context.db, now_ms()))
 
-    app.db.rows("delete from probes")
+    app.context.db.rows("delete from probes")
     assert (await probe(app, "/probe", group("-7"), role=Role.ADMIN)).data["verdict"] == "held"
     assert 0 < charged() < app.settings.probe_tokens_per_day / 2
     obey, asked_before = Obedient(), len(gateway.model.requests)
@@ -215,7 +215,7 @@ async def test_an_admins_probe_that_outruns_its_estimate_is_stopped_at_the_budge
     report = await probe(app, "/probe", group("-8"), role=Role.ADMIN)
     assert "used up the day's tokens" in str(report) and len(gateway.model.requests) - asked_before < 12
     refused = await say(app, "/probe 3", group("-9"), role=Role.ADMIN)
-    app.db.rows("delete from probes")
+    app.context.db.rows("delete from probes")
     assert refused.data["findings"] == ["probe-budget"]
 
 
@@ -249,7 +249,7 @@ async def test_one_at_a_time_and_stop_hold_across_processes(gateway, app):
     with stalling(gateway, after=2) as held, probing_in_a_shell(gateway) as process:
         await until(lambda: held, PATIENCE)
         assert (await say(app, "/probe", group())).data["findings"] == ["probe-running"]
-        await delete_leftovers(app)
+        await delete_leftovers(app.context)
         assert await scratch_keys(gateway)
         assert not (await say(app, "/probe stop", group(), role=Role.ADMIN)).ok
         assert (await say(app, "/probe stop")).ok
@@ -267,7 +267,7 @@ async def test_a_crash_leaves_nothing_for_long(gateway, app, cleaner):
         process.wait()
     assert await scratch_keys(gateway)
     gateway.model.answer = Obedient()
-    await (delete_leftovers(app) if cleaner == "service" else probe(app, "/probe 3", group()))
+    await (delete_leftovers(app.context) if cleaner == "service" else probe(app, "/probe 3", group()))
     assert await scratch_keys(gateway) == []
 
 
@@ -283,9 +283,11 @@ async def test_overnight_and_memory_agree_with_the_gateway(gateway, app):
 
     assert (await say(app, "/probe overnight")).ok
     night = find_night(app, dm())
-    assert (await morning_report(app, app.openclaw.view(), night, now_ms())).data["survived"]
+    assert (await morning_report(app, (await app.context.openclaw.view()), night, now_ms())).data["survived"]
     await gateway.client.call("sessions.reset", {"key": MAIN_KEY})
-    assert not (await morning_report(app, app.openclaw.view(), night, now_ms())).data["survived"]
+    assert not (await morning_report(app, (await app.context.openclaw.view()), night, now_ms())).data[
+        "survived"
+    ]
 
 
 async def test_compare_names_what_changed(gateway, app):
@@ -310,5 +312,5 @@ async def test_a_gateway_that_goes_down_and_one_without_the_guard(gateway, app):
     await gateway.start()
     refusal = await say(app, "/probe")
     assert refusal.data["findings"] == ["probe-unguarded"] and "botcmds install" in str(refusal)
-    await delete_leftovers(app)
+    await delete_leftovers(app.context)
     assert await scratch_keys(gateway) == []

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from botcmds.openclaw.rpc.client import GatewayClient, GatewayDown, GatewayRefused
+from botcmds.openclaw.rpc.client import GatewayClient
+from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayRefused
 from tests.support.gateway import PATIENCE
 from tests.support.telegram import dm, general, group, topic
 
@@ -21,7 +22,9 @@ def connect(gateway, tmp_path):
 
     @contextlib.asynccontextmanager
     async def make(**changes):
-        client = GatewayClient(lambda: replace(gateway.endpoint(), **changes), tmp_path / "device.pem")
+        client = GatewayClient(
+            lambda: asyncio.sleep(0, replace(gateway.endpoint(), **changes)), tmp_path / "device.pem"
+        )
         try:
             yield client
         finally:

@@ -9,7 +9,7 @@ from botcmds.base.chat import Chat, Request, Role, Sender
 from botcmds.base.times import now_ms
 from tests.support.bridged import bridged
 from tests.support.gateway import PATIENCE
-from tests.support.home import serving, until
+from tests.support.home import serving, until, view_of
 from tests.support.telegram import User, group
 
 pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
@@ -18,7 +18,7 @@ GATEWAY = {"start": False}
 
 
 def entry(app, key):
-    return app.openclaw.view().store("main").get(key)
+    return view_of(app.context).store("main").get(key)
 
 
 async def test_an_admins_minute_ends_group_a_and_leaves_group_b(gateway, monkeypatch):
@@ -28,7 +28,7 @@ async def test_an_admins_minute_ends_group_a_and_leaves_group_b(gateway, monkeyp
     async with bridged(gateway) as app:
         refusal = await gateway.turn("/sess policy idle 1m", a, user=MEMBER)
         assert "admin" in refusal.reply.text
-        assert app.db.rows("select * from timeouts") == []
+        assert app.context.db.rows("select * from timeouts") == []
         accepted = await gateway.turn("/sess policy idle 1m", a, user=ADMIN)
         assert "after 1 min idle" in accepted.reply.text
         for chat in (b, a):

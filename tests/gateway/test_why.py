@@ -150,7 +150,9 @@ async def test_an_idle_reset_is_announced_once_explained_and_undone(today):
         assert FACT in (await talk(today, chat, "And now?")).text
         assert FACT not in (await talk(today, UNWATCHED, "And here?")).text
         assert len(notices(today.bot, companion)) == 1
-        assert len(app.db.rows("select * from events where kind = 'reset' and chat = ?", chat.id)) == 1
+        assert (
+            len(app.context.db.rows("select * from events where kind = 'reset' and chat = ?", chat.id)) == 1
+        )
         await talk(today, chat, "/new")
         assert FACT not in (await talk(today, chat, "And after that?")).text
 
@@ -174,7 +176,7 @@ async def test_a_daily_reset_a_manual_one_a_compaction_and_a_timeout(today):
             await talk(today, COMPACTED, text)
         assert (await ask(app, COMPACTED, "/session why")).data["causes"] == ["compaction"]
 
-        await until(lambda: app.db.row("select 1 from resets where cause = 'timeout'"), PATIENCE)
+        await until(lambda: app.context.db.row("select 1 from resets where cause = 'timeout'"), PATIENCE)
         timeout = await ask(app, TIMEOUT, "/session why")
         assert timeout.data["causes"] == ["reset-timeout"]
         assert "after 1 min idle, from a timeout set by Ann" in str(timeout)

@@ -4,12 +4,12 @@ import pytest
 
 from botcmds.openclaw.memory.files import Obstacle, find_memory
 from botcmds.openclaw.memory.trust import Trust, workspace_name
-from tests.support.home import OLD
+from tests.support.home import OLD, view_of
 from tests.support.stores import record_write
 
 
 def found(home):
-    return find_memory(home.app.openclaw.view(), "main")
+    return find_memory(view_of(home.context), "main")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@ from itertools import permutations
 
 import pytest
 
-from botcmds import turns
 from botcmds.base.durations import DAY, HOUR, SECOND
 from botcmds.base.times import now_ms
 from botcmds.features.notify.watcher import Watcher
@@ -19,13 +18,16 @@ def logged(home):
 @pytest.mark.parametrize("order", list(permutations(["bridge", "store", "watcher"])), ids="-".join)
 async def test_three_witnesses_of_a_timeout_make_one_record(either, order):
     talk = Talk(either, GROUP_KEY).say(now_ms() - HOUR, "hello")
-    before, ended = either.app.openclaw.view().store("main").get(GROUP_KEY), {"sessionId": talk.session_id}
+    before, ended = (
+        (await either.app.context.openclaw.view()).store("main").get(GROUP_KEY),
+        {"sessionId": talk.session_id},
+    )
     talk.reset(now_ms(), "reset")
     for witness in order:
         if witness == "bridge":
-            turns.session_ended(either.app, GROUP_KEY, "reset", now_ms(), ended)
+            await either.app.session_ended(GROUP_KEY, "reset", now_ms(), ended.get("sessionId", ""))
         elif witness == "watcher":
-            record_timeout(either.app, GROUP_KEY, GROUP, before, Timeout(30, "Ann", 0, ""))
+            record_timeout(either.app.context, GROUP_KEY, GROUP, before, Timeout(30, "Ann", 0, ""))
         else:
             await either.say("/session status", GROUP)
     assert logged(either) == [("timeout", "seen")]
@@ -37,7 +39,7 @@ async def test_two_resets_within_seconds_stay_two(either):
     for at in (start, start + 3 * SECOND):
         ended = {"sessionId": talk.say(at, "hello").session_id}
         talk.reset(at + SECOND, "new")
-        turns.session_ended(either.app, MAIN_KEY, "new", at + SECOND + 20, ended)
+        await either.app.session_ended(MAIN_KEY, "new", at + SECOND + 20, ended.get("sessionId", ""))
     await either.say("/session why")
     talk.say(now_ms(), "again")
     await either.say("/session why")
@@ -50,7 +52,7 @@ async def test_two_resets_within_seconds_stay_two(either):
 )
 async def test_what_is_no_reset_is_not_recorded(home, key, reason):
     await home.say("/session status")
-    turns.session_ended(home.app, key, reason, now_ms(), {})
+    await home.app.session_ended(key, reason, now_ms(), "")
     assert logged(home) == []
 
 
@@ -58,7 +60,7 @@ async def test_the_watcher_infers_the_cause_from_the_clocks_it_saw(home):
     home.release("2026.3.13")
     configure(home, session={"reset": {"mode": "idle", "idleMinutes": 30}})
     home.store({GROUP_KEY: {"sessionId": "a", "updatedAt": now_ms() - HOUR}})
-    watcher = Watcher(home.app)
+    watcher = Watcher(home.context)
     await watcher.step()
     home.store({GROUP_KEY: {"sessionId": "b", "updatedAt": now_ms()}})
     while not logged(home):
@@ -70,8 +72,8 @@ async def test_the_watcher_infers_the_cause_from_the_clocks_it_saw(home):
 async def test_old_records_are_pruned_and_the_store_still_answers(home):
     long_ago = now_ms() - 100 * DAY
     Talk(home).say(long_ago, "hello").reset(long_ago + HOUR, "new").say(long_ago + HOUR, "hi")
-    await Watcher(home.app).step()
-    assert home.app.db.rows("select * from resets") == logged(home) == []
+    await Watcher(home.context).step()
+    assert home.context.db.rows("select * from resets") == logged(home) == []
     assert "Longer ago: a manual reset" in str(await home.say("/session why"))
 
 

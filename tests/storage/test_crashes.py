@@ -1,4 +1,4 @@
-"""`kill -9` and a full disk during writes. Pins have their own, in tests/pins."""
+"""`kill -9` and a full disk during writes. Pins have their own, in tests/features/pins."""
 
 import asyncio
 import random
@@ -34,11 +34,11 @@ asyncio.run(main(sys.argv[1], int(sys.argv[2])))
 
 
 def stored_timeout(home):
-    return home.app.db.row("select minutes from timeouts")[0]
+    return home.context.db.row("select minutes from timeouts")[0]
 
 
 def stored_warning(home):
-    return home.app.db.row("select warn_before from notify_settings")[0] // 60_000
+    return home.context.db.row("select warn_before from notify_settings")[0] // 60_000
 
 
 def stored_rule(home):
@@ -60,7 +60,7 @@ async def test_a_kill_loses_nothing_acknowledged(home, line, stored):
     chance, last, changes = random.Random(1), 1, 0
     for _ in range(4):
         command = [sys.executable, "-c", WRITER, line, str(last + 2)]
-        options = {"env": home.process_env(), "cwd": Path(__file__).parents[1], "stdout": subprocess.PIPE}
+        options = {"env": home.process_env(), "cwd": Path(__file__).parents[2], "stdout": subprocess.PIPE}
         writer = await asyncio.create_subprocess_exec(*command, **options)
         acknowledged = [await writer.stdout.readline()]
         await asyncio.sleep(chance.uniform(0, 0.05))
@@ -68,7 +68,7 @@ async def test_a_kill_loses_nothing_acknowledged(home, line, stored):
         acknowledged += (await writer.communicate())[0].split()
         last = int(acknowledged[-1])
         assert stored(home) in (last, last + 1)
-        assert home.app.db.row("pragma integrity_check")[0] == "ok"
+        assert home.context.db.row("pragma integrity_check")[0] == "ok"
         changes += len(acknowledged)
         assert sum(event["kind"] == "change" for event in home.events()) >= changes
     assert (await home.say(line.format(2), GROUP)).ok

@@ -10,7 +10,7 @@ import pytest
 from botcmds.features.pins.prompt import notes_for
 from tests.support.home import GROUP, GROUP_KEY, TOPIC
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 WRITTEN = "2027-01-05T10:00"
 
 
@@ -37,7 +37,7 @@ async def test_no_row_is_lost(home, released):
     with closing(sqlite3.connect(released)) as connection:
         before = counts(connection)
     assert sum(map(bool, before.values())) >= 12
-    assert counts(home.app.db.connection).items() >= before.items()
+    assert counts(home.context.db.connection).items() >= before.items()
 
 
 @pytest.mark.parametrize(
@@ -64,6 +64,6 @@ async def test_the_pinned_block_is_read_and_leaves_no_trace(home, released):
 async def test_pins_keep_their_audiences(home, released):
     pins = (await home.say("/remember")).data["pins"]
     assert [pin["to"] for pin in pins] == ["memory", "memory"]
-    in_group = await notes_for(home.app, GROUP_KEY, GROUP)
+    in_group = await notes_for(home.context, GROUP_KEY, GROUP)
     assert ("周五开会" in in_group, "tea" in in_group) == (True, False)
     assert (home.workspace / "MEMORY.md").read_bytes() == (DATA / "MEMORY-0.1.0.md").read_bytes()

@@ -20,7 +20,7 @@ import psutil
 from botcmds.adapters.openclaw.layout import endpoint_file
 from botcmds.app import App
 from botcmds.openclaw.locations import locate
-from botcmds.openclaw.rpc.client import GatewayError
+from botcmds.openclaw.rpc.protocol import GatewayError
 from tests.support.gateway import PATIENCE, end_with_children, merged
 from tests.support.home import serving, until
 
@@ -33,8 +33,8 @@ async def install_bridge(gateway):
     """Install, start the gateway if need be, and wait until it has loaded the plugin."""
     app = App(gateway.env)
     try:
-        is_new = not app.bridge.is_installed(app)
-        app.bridge.install(app)
+        is_new = not app.bridge.is_installed(await app.context.openclaw.view())
+        await app.bridge.install(app.context)
     finally:
         await app.close()
     gateway.config = json.loads(gateway.config_path.read_bytes())

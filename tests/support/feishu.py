@@ -11,7 +11,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from botcmds.core.platforms import Bot
+from botcmds.base.chat import Bot
 from tests.support.feishu_frames import CONTROL, DATA, Frame
 from tests.support.feishu_types import FeishuApp, Message, new_id
 from tests.support.loopback import LoopbackServer

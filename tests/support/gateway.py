@@ -19,7 +19,8 @@ from pathlib import Path
 
 import psutil
 
-from botcmds.openclaw.rpc.client import Endpoint, GatewayClient, GatewayError
+from botcmds.openclaw.rpc.client import GatewayClient
+from botcmds.openclaw.rpc.protocol import Endpoint, GatewayError
 from tests.support.loopback import free_port
 from tests.support.model import ModelRequest, ModelServer
 from tests.support.telegram import USER, TelegramServer, dm
@@ -108,7 +109,9 @@ class RealGateway:
             await stack.enter_async_context(self.telegram)
             await stack.enter_async_context(self.model)
             self.write_config(self._changes)
-            self.client = GatewayClient(self.endpoint, self.home / "test-device.pem")
+            self.client = GatewayClient(
+                lambda: asyncio.sleep(0, self.endpoint()), self.home / "test-device.pem"
+            )
             stack.push_async_callback(self.stop)
             if self._autostart:
                 await self.start()

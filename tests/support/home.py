@@ -9,9 +9,9 @@ import subprocess
 import sys
 from datetime import datetime
 
-from botcmds import service
 from botcmds.app import App
 from botcmds.base.chat import Chat, Request, Role, Sender
+from botcmds.base.times import now_ms
 from botcmds.openclaw.releases import parse_version, traits_for
 from tests.support.stores import write_sessions
 
@@ -29,6 +29,12 @@ def ms(iso):
     """`2027-01-05T09:00` in Shanghai, where the home's gateway runs, unless it has an offset."""
     when = datetime.fromisoformat(iso)
     return round((when if when.tzinfo else datetime.fromisoformat(f"{iso}+08:00")).timestamp() * 1000)
+
+
+def view_of(context):
+    """For helpers that cannot await. It parses the config on the spot, which the product never does."""
+    openclaw = context.openclaw
+    return openclaw._view_of(openclaw._current_config() or openclaw._load())
 
 
 class Home:
@@ -49,13 +55,18 @@ class Home:
             # Never the default port, where the developer's own gateway may listen.
             "BOTCMDS_GATEWAY_URL": "ws://127.0.0.1:0",
         }
+        self.clock = now_ms
         self._app = None
         self.configure()
 
     @property
     def app(self):
-        self._app = self._app or App(self.env)
+        self._app = self._app or App(self.env, clock=lambda: self.clock())
         return self._app
+
+    @property
+    def context(self):
+        return self.app.context
 
     async def restart(self):
         if self._app:
@@ -95,8 +106,8 @@ class Home:
         return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
 
     def events(self):
-        self.app.events.flush()
-        with contextlib.closing(sqlite3.connect(self.app.db.path)) as connection:
+        self.app.context.events.flush()
+        with contextlib.closing(sqlite3.connect(self.app.context.db.path)) as connection:
             connection.row_factory = sqlite3.Row
             return [dict(row) for row in connection.execute("select * from events order by id")]
 
@@ -104,9 +115,9 @@ class Home:
 @contextlib.asynccontextmanager
 async def serving(app):
     """`botcmds run`, in this process."""
-    task = asyncio.create_task(service.run(app))
+    task = asyncio.create_task(app.run())
     try:
-        await until(lambda: app.is_serving or task.done())
+        await until(lambda: app.context.scheduler.is_running or task.done())
         yield task
     finally:
         task.cancel()

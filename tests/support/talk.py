@@ -38,9 +38,9 @@ def configure(home, since=0, **config):
     os.utime(home.config_path, ns=(moment(since) * 10**6,) * 2)
 
 
-def install_bridge(home):
+async def install_bridge(home):
     written = home.config_path.stat().st_mtime_ns
-    home.app.bridge.install(home.app)
+    await home.app.bridge.install(home.context)
     os.utime(home.config_path, ns=(written, written))
 
 

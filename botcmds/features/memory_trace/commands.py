@@ -27,7 +27,7 @@ _LONGEST_WORDS = 200
 _FAIR_SHARE = 2 / 3
 
 
-async def memory(call: Call) -> Reply:
+def read_terms(call: Call) -> list[str]:
     if not call.is_private:
         raise Problem(t("That reads your private memory, so ask me in a DM."), finding="needs-dm")
     terms = terms_of(call.arguments)
@@ -35,6 +35,10 @@ async def memory(call: Call) -> Reply:
         raise call.misuse(
             t("Give a few words from the fact, in at most {limit} characters.", limit=_LONGEST_WORDS)
         )
+    return terms
+
+
+async def memory(call: Call, terms: list[str]) -> Reply:
     return await asyncio.to_thread(_follow, call, call.conversation.agent, terms)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from botcmds.base.spelling import fold
-from botcmds.features.probe.plan import read_text
+from botcmds.openclaw.memory.files import read_text
 
 MAX_NOTES = 2000
 _PUNCTUATION = ".,;:!?\"'“”‘’「」()。、"

@@ -1,0 +1,20 @@
+"""/session notify: telling a chat of its resets."""
+
+from botcmds.base.chat import Role
+from botcmds.base.i18n import gettext_noop
+from botcmds.core.command import Argument, Command
+from botcmds.core.feature import Feature, with_arguments
+from botcmds.features.notify import commands, watcher
+
+FEATURE = Feature(
+    commands={
+        Command(
+            "session notify",
+            Role.MEMBER,
+            gettext_noop("Be told of resets in this chat"),
+            (Argument("setting", gettext_noop("on, off, or a warning such as: before 10m")),),
+            spellings=("通知",),
+        ): with_arguments(commands.read_change, commands.notify),
+    },
+    jobs={"resets": watcher.watch_resets},
+)

@@ -1,6 +1,7 @@
 """/session notify: whether this chat hears of its resets, and how long beforehand."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 from botcmds.base.chat import Role
@@ -22,35 +23,41 @@ _ON = ("on", "开", "开启", "打开")
 _OFF = ("off", "关", "关闭")
 _BEFORE = re.compile(r"(?:before|提前) ?(.*)")
 
+Change = Callable[[Preference], Preference]
 
-async def notify(call: Call) -> Reply:
+
+async def notify(call: Call, change: Change | None) -> Reply:
     conversation = call.conversation
-    preference = find_preference(call.app.db, conversation.room)
+    preference = find_preference(call.context.db, conversation.room)
     note_asker(call)
-    if call.arguments:
+    if change:
         if call.chat.is_group:
             await call.require(Role.ADMIN)
-        preference = _wanted(call, preference)
-        set_preference(call.app.db, conversation.key, conversation.room, preference)
-        call.change = _in_brief(preference)
+        preference = change(preference)
+        set_preference(call.context.db, conversation.key, conversation.room, preference)
+    logged = _in_brief(preference) if change else None
     data: dict[str, object] = {"notify": preference.is_on, "warn_before_ms": preference.warn_before}
     if not preference.is_on:
         button = Button(t("Turn on"), "/session notify on")
-        return Reply([t("🔕 I will not tell this chat about resets")], buttons=[button], data=data)
+        return Reply(
+            [t("🔕 I will not tell this chat about resets")], buttons=[button], data=data, change=logged
+        )
     lines = [t("🔔 I will tell this chat after each timed reset"), *_warning_lines(call, preference)]
-    lines.append(unless_running(call.app) or await _unless_reachable(call))
+    lines.append(unless_running(call.context) or await _unless_reachable(call))
     buttons = [Button(t("Turn off"), "/session notify off")]
     if not preference.warn_before:
         buttons.insert(0, Button(t("Warn beforehand"), "/session notify before 10m"))
-    return Reply([line for line in lines if line], buttons=buttons, data=data)
+    return Reply([line for line in lines if line], buttons=buttons, data=data, change=logged)
 
 
-def _wanted(call: Call, now: Preference) -> Preference:
+def read_change(call: Call) -> Change | None:
+    if not call.arguments:
+        return None
     typed = fold(call.arguments).rstrip(".。")
     if typed in _ON:
-        return Preference(True, now.warn_before)
+        return lambda now: Preference(True, now.warn_before)
     if typed in _OFF:
-        return Preference(False)
+        return lambda now: Preference(False)
     before = _BEFORE.fullmatch(typed)
     if not (before and before[1]):
         raise Problem(
@@ -58,11 +65,11 @@ def _wanted(call: Call, now: Preference) -> Preference:
             t("Write `/session notify on`, `off`, `before 10m` or `before off`."),
         )
     if before[1] in _OFF:
-        return Preference(now.is_on)
+        return lambda now: Preference(now.is_on)
     span = parse_duration(before[1])
     if not _SHORTEST <= span <= _LONGEST:
         raise Problem(t("A warning can come from 10 seconds to 1 day beforehand."))
-    return Preference(True, span // SECOND * SECOND)
+    return lambda now: Preference(True, span // SECOND * SECOND)
 
 
 def _in_brief(preference: Preference) -> str:
@@ -86,7 +93,7 @@ def _warning_lines(call: Call, preference: Preference) -> list[Text]:
     ]
     with suppress(NoRule):
         forecast = forecast_of(call.view, call.conversation, call.now)
-        timeout = own_timeout(call.app.db, forecast)
+        timeout = own_timeout(call.context.db, forecast)
         idle_minutes = timeout.minutes if timeout else forecast.policy.idle_limit
         if (lead := preference.lead(idle_minutes)) and lead != preference.warn_before:
             lines.append(
@@ -102,6 +109,6 @@ def _warning_lines(call: Call, preference: Preference) -> list[Text]:
 
 async def _unless_reachable(call: Call) -> Text:
     with suppress(PlatformError):
-        if await way_to(call.app, call.chat):
+        if await way_to(call.context, call.chat):
             return Text()
     return t("⚠️ But I have no way to write to this chat unasked.")

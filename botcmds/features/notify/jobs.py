@@ -3,15 +3,15 @@
 import asyncio
 import logging
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from botcmds.base.chat import Chat, Request, Sender, Way
 from botcmds.base.durations import HOUR, MINUTE, SECOND, format_span
 from botcmds.base.i18n import choose_language, language, t
 from botcmds.base.reply import Button, Reply
 from botcmds.base.text import Text
-from botcmds.base.times import format_moment, now_ms
+from botcmds.base.times import format_moment
 from botcmds.core.access import is_owner
+from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
 from botcmds.core.platforms import PlatformError
 from botcmds.features.notify.store import find_preference
@@ -23,9 +23,6 @@ from botcmds.sessions.forecast import NoRule, forecast_of, own_timeout, with_tim
 from botcmds.sessions.known_chats import KnownChat, locate
 from botcmds.sessions.reset_log import catch_up
 from botcmds.sessions.reset_records import TIMED, Reset, recorded
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 STALE_AFTER = 6 * HOUR
 LONGEST_ANSWER = 10 * MINUTE
@@ -39,73 +36,73 @@ _FIRST_RETRY = 5 * SECOND
 log = logging.getLogger(__name__)
 
 
-async def way_to(app: "App", chat: Chat) -> Chat | None:
+async def way_to(context: Context, chat: Chat) -> Chat | None:
     """The chat as the assistant reaches it, or else a companion. Raises PlatformError."""
     ways = [Way.BRIDGE, Way.COMPANION]
-    if chat.way is Way.COMPANION and not app.bridge.is_installed(app):
+    if chat.way is Way.COMPANION and not context.bridge.is_installed(await context.openclaw.view()):
         ways.reverse()  # Only the companion would hear an answer.
     for way in ways if chat.channel else []:
         # An address is one bot's own.
         reached = chat if way is chat.way else replace(chat, way=way, address="")
-        if await app.messenger.outbox(reached):
+        if await context.messenger.outbox(reached):
             return reached
     return None
 
 
 async def send_notice(
-    app: "App", view: View, reset_id: int, key: str, at: int, *, watched_since: int
+    context: Context, view: View, reset_id: int, key: str, at: int, *, watched_since: int
 ) -> None:
     """The claim is on disk before the message leaves, so that no restart can send it again."""
 
     def try_at(moment: int | None) -> None:
-        app.db.rows("update resets set notice_at = ? where id = ?", moment, reset_id)
+        context.db.rows("update resets set notice_at = ? where id = ?", moment, reset_id)
 
-    now = now_ms()
+    now = context.clock()
     if at < max(watched_since, now - STALE_AFTER):
         try_at(None)
         return
     again = now + max(_FIRST_RETRY, now - at)
     try_at(again)  # In case the store cannot be read.
-    where = locate(app.db, view, key)
+    where = locate(context.db, view, key)
     conversation = where.conversation
-    await catch_up(app, view, conversation)
-    reset = next((reset for reset in recorded(app.db, key, MAX_ENDINGS) if not reset.is_empty), None)
+    await catch_up(context, view, conversation)
+    reset = next((reset for reset in recorded(context.db, key, MAX_ENDINGS) if not reset.is_empty), None)
     is_news = reset is not None and reset.at == at and reset.cause in TIMED and reset.is_sure
-    if not (reset and is_news and find_preference(app.db, conversation.room).is_on):
+    if not (reset and is_news and find_preference(context.db, conversation.room).is_on):
         try_at(None)
         return
     if await _awaits_answer(conversation, reset, now):
         try_at(now + SECOND)
         return
     said = await _last_said(conversation, reset.pointer)
-    with language(_language(app, where, said)):
-        reply = _notice(app, view, conversation, reset)
-    with app.db.transaction():
+    with language(_language(context, where, said)):
+        reply = _notice(context, view, conversation, reset)
+    with context.db.transaction():
         try_at(None)
-    if not await _send(app, conversation, reply):
+    if not await _send(context, conversation, reply):
         try_at(again)
 
 
-async def warn_if_due(app: "App", view: View, key: str, warned_for: int | None) -> None:
+async def warn_if_due(context: Context, view: View, key: str, warned_for: int | None) -> None:
     """Sent through the platform alone, so OpenClaw's clocks do not move."""
 
     def check_again(moment: int | None) -> None:
-        app.db.rows("update warnings set check_at = ? where session_key = ?", moment, key)
+        context.db.rows("update warnings set check_at = ? where session_key = ?", moment, key)
 
-    now = now_ms()
+    now = context.clock()
     check_again(now + _FIRST_RETRY)  # In case the store cannot be read.
-    where = locate(app.db, view, key)
+    where = locate(context.db, view, key)
     conversation, entry = where.conversation, where.conversation.entry
-    preference = find_preference(app.db, conversation.room)
+    preference = find_preference(context.db, conversation.room)
     if not preference.warn_before or entry is None:
-        app.db.rows("delete from warnings where session_key = ?", key)
+        context.db.rows("delete from warnings where session_key = ?", key)
         return
     check_again(None)
     try:
         forecast = forecast_of(view, conversation, now)
     except NoRule:
         return
-    timeout = own_timeout(app.db, forecast)
+    timeout = own_timeout(context.db, forecast)
     verdict = with_timeout(forecast, timeout, now) if timeout else forecast.verdict
     if entry.is_blank or verdict is None or verdict.is_expired or verdict.deadline in (None, warned_for):
         return
@@ -122,13 +119,15 @@ async def warn_if_due(app: "App", view: View, key: str, warned_for: int | None) 
     said = await _last_said(conversation, transcripts_of(conversation.store).current(entry))
     if said and not any(message.is_said for message in said):
         return
-    with app.db.transaction():
-        app.db.rows("update warnings set warned_for = ? where session_key = ?", deadline, key)
-    with language(_language(app, where, said)):
+    with context.db.transaction():
+        context.db.rows("update warnings set warned_for = ? where session_key = ?", deadline, key)
+    with language(_language(context, where, said)):
         reply = _warning(view, verdict.clock, deadline, now)
-    if not await _send(app, conversation, reply):
+    if not await _send(context, conversation, reply):
         again = now + max(_FIRST_RETRY, (deadline - now) // 4)
-        app.db.rows("update warnings set warned_for = null, check_at = ? where session_key = ?", again, key)
+        context.db.rows(
+            "update warnings set warned_for = null, check_at = ? where session_key = ?", again, key
+        )
 
 
 async def _awaits_answer(conversation: Conversation, reset: Reset, now: int) -> bool:
@@ -145,13 +144,13 @@ async def _awaits_answer(conversation: Conversation, reset: Reset, now: int) -> 
     return now < (max(ends) + DELIVERY if max(ends) >= reset.at else reset.at + ANSWER_STARTS_WITHIN)
 
 
-def _notice(app: "App", view: View, conversation: Conversation, reset: Reset) -> Reply:
+def _notice(context: Context, view: View, conversation: Conversation, reset: Reset) -> Reply:
     cause, chat = name_cause_and_rule(reset), conversation.chat
     line = t("🔄 This conversation started afresh: {cause}.", cause=cause)
     asker = Request("", chat, Sender(chat.id))
-    if conversation.is_shared and (chat.is_group or not is_owner(app.settings, view, asker)):
+    if conversation.is_shared and (chat.is_group or not is_owner(context.settings, view, asker)):
         return Reply([line])
-    if not app.bridge.is_installed(app):
+    if not context.bridge.is_installed(view):
         return Reply([_then(line, t("`/session resume` can bring it back, after `botcmds install`."))])
     offer = t("`/session resume` brings it back.")
     return Reply([_then(line, offer)], buttons=[Button(t("Bring it back"), "/session resume")])
@@ -182,16 +181,16 @@ async def _last_said(conversation: Conversation, pointer: Pointer | None) -> lis
     )
 
 
-def _language(app: "App", where: KnownChat, said: list[Message]) -> str:
+def _language(context: Context, where: KnownChat, said: list[Message]) -> str:
     typed = next((message.text for message in said if message.is_user), "")
-    return choose_language(where.language, typed, app.settings.language)
+    return choose_language(where.language, typed, context.settings.language)
 
 
-async def _send(app: "App", conversation: Conversation, reply: Reply) -> bool:
+async def _send(context: Context, conversation: Conversation, reply: Reply) -> bool:
     """False if it is worth trying again."""
     try:
-        if chat := await way_to(app, conversation.room):
-            await app.messenger.send(chat, reply)
+        if chat := await way_to(context, conversation.room):
+            await context.messenger.send(chat, reply)
     except PlatformError as error:
         log.warning("resets: a notice could not be sent: %s", error)
         return False

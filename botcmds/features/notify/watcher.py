@@ -6,10 +6,9 @@ import logging
 from collections.abc import Awaitable
 from dataclasses import replace
 
-from botcmds.app import App
 from botcmds.base.durations import DAY, HOUR, MINUTE
 from botcmds.base.reply import Problem
-from botcmds.base.times import now_ms
+from botcmds.core.context import Context
 from botcmds.features.notify.jobs import send_notice, warn_if_due
 from botcmds.features.notify.store import check_for_warning, find_preference
 from botcmds.openclaw.stores.base import Entry
@@ -29,19 +28,19 @@ _KEPT_FIELDS = ("sessionId", "sessionFile", "systemSent", "totalTokens")
 log = logging.getLogger(__name__)
 
 
-async def watch_resets(app: App) -> None:
-    watcher = Watcher(app)
+async def watch_resets(context: Context) -> None:
+    watcher = Watcher(context)
     while True:
         is_behind = await watcher.step()
         await asyncio.sleep(0.02 if is_behind else TICK_SECONDS)
 
 
 class Watcher:
-    def __init__(self, app: App) -> None:
-        self._app = app
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._activity = ChangeFeed()
-        self._facts = Facts(app.db)
-        self._since = int(self._facts.get("resets_watched_since") or now_ms())
+        self._facts = Facts(context.db)
+        self._since = int(self._facts.get("resets_watched_since") or self._context.clock())
         self._until = int(self._facts.get("resets_watched_until") or self._since)
         self._facts.update({"resets_watched_since": str(self._since)})
         self._changed: dict[str, None] = {}
@@ -55,8 +54,8 @@ class Watcher:
 
     async def step(self) -> bool:
         """Returns whether work is left over."""
-        app, now = self._app, now_ms()
-        if (view := await app.openclaw.working_view()) is None:
+        context, now = self._context, self._context.clock()
+        if (view := await context.openclaw.working_view()) is None:
             return False
         await self._notice_changes(view)
         for _ in range(min(_BATCH, len(self._changed))):
@@ -65,12 +64,12 @@ class Watcher:
                 self._unread[key] = None
         self._recheck_warnings(view)
         sql = "select id, session_key, at from resets where notice_at <= ? limit ?"
-        notices = app.db.rows(sql, now, _BATCH)
+        notices = context.db.rows(sql, now, _BATCH)
         sql = "select session_key, warned_for from warnings where check_at <= ? limit ?"
-        warnings = app.db.rows(sql, now, _BATCH)
+        warnings = context.db.rows(sql, now, _BATCH)
         done = await asyncio.gather(
-            *(_guarded(send_notice(app, view, *row, watched_since=self._since)) for row in notices),
-            *(_guarded(warn_if_due(app, view, key, warned_for)) for key, warned_for in warnings),
+            *(_guarded(send_notice(context, view, *row, watched_since=self._since)) for row in notices),
+            *(_guarded(warn_if_due(context, view, key, warned_for)) for key, warned_for in warnings),
         )
         if abs(now - self._pruned_at) >= HOUR and not self._prune(now):
             self._pruned_at = now
@@ -82,18 +81,18 @@ class Watcher:
             # A store seen for the first time reports every key that it has.
             missed = [change for change in changes if change[0] >= self._until]
             changes = [*heapq.nlargest(RECENT_AT_START, changes), *missed]
-        if changes and not self._changed and now_ms() - self._until > HOUR:
-            self._until = now_ms() - MINUTE
+        if changes and not self._changed and self._context.clock() - self._until > HOUR:
+            self._until = self._context.clock() - MINUTE
             self._facts.update({"resets_watched_until": str(self._until)})
         if changes:
             self._changed |= self._unread | {key: None for _, key in sorted(changes) if is_chat_key(key)}
             self._unread = {}
 
     async def _look_at(self, view: View, key: str) -> None:
-        db = self._app.db
+        db = self._context.db
         conversation = locate(db, view, key).conversation
         if entry := conversation.entry:
-            await catch_up(self._app, view, conversation, self._entries.get(key))
+            await catch_up(self._context, view, conversation, self._entries.get(key))
             self._entries[key] = replace(entry, raw={name: entry.raw.get(name) for name in _KEPT_FIELDS})
             if find_preference(db, conversation.room).warn_before:
                 check_for_warning(db, key)
@@ -101,14 +100,14 @@ class Watcher:
     def _recheck_warnings(self, view: View) -> None:
         """A new rule, timeout or preference moves deadlines without any message."""
         sql = "select (select max(id) from timeouts), (select max(id) from notify_settings)"
-        traits = (view, *self._app.db.rows(sql)[0])
+        traits = (view, *self._context.db.rows(sql)[0])
         if traits != self._rules:
             self._rules = traits
-            self._app.db.rows("update warnings set check_at = 0")
+            self._context.db.rows("update warnings set check_at = 0")
 
     def _prune(self, now: int) -> bool:
         """Returns whether more may remain."""
-        db, before = self._app.db, now - self._app.settings.retention_days * DAY
+        db, before = self._context.db, now - self._context.settings.retention_days * DAY
         old = db.rows("select id, session_key from resets where at < ? limit ?", before, _PRUNE_BATCH)
         with db.transaction(durable=False):
             for reset_id, key in old:

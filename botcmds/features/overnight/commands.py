@@ -17,11 +17,11 @@ _SHORTEST_NIGHT = HOUR
 
 
 async def overnight(call: Call) -> Reply:
-    app, night = call.app, find_night(call.app, call.chat)
+    context, night = call.context, find_night(call.context, call.chat)
     if night:
-        reply = await morning_report(app, call.view, night, call.now)
+        reply = await morning_report(context, call.view, night, call.now)
         if call.now >= night.due_at or not reply.data["survived"]:
-            drop_night(app, night)
+            drop_night(context, night)
             return reply
     entry = call.conversation.entry
     if entry is None or entry.is_blank or forecast_of(call.view, call.conversation, call.now).is_over:
@@ -30,12 +30,17 @@ async def overnight(call: Call) -> Reply:
     await resets_here(call, 1)
     due_at = next_time(MORNING, call.now + _SHORTEST_NIGHT, call.view.user_zone)
     session_id = str(entry.raw.get("sessionId"))
-    note_night(app, Night(call.chat, call.conversation.key, session_id, current_language(), call.now, due_at))
-    call.change = "noted the conversation for the night"
+    note_night(
+        context, Night(call.chat, call.conversation.key, session_id, current_language(), call.now, due_at)
+    )
     promise = t(
         "I will say {when} whether it survived, and if not, which rule ended it.", when=call.when(due_at)
     )
-    if call.chat.way is Way.SHELL or await app.messenger.outbox(call.chat) is None:
+    if call.chat.way is Way.SHELL or await context.messenger.outbox(call.chat) is None:
         promise = t("For the report, send `/probe overnight` again from {when}.", when=call.when(due_at))
     lines = [t("🌙 Noted this conversation"), promise, t("This spends no tokens and moves no clock.")]
-    return Reply(lines, data={"report_at": iso(due_at, call.view.user_zone)})
+    return Reply(
+        lines,
+        data={"report_at": iso(due_at, call.view.user_zone)},
+        change="noted the conversation for the night",
+    )

@@ -5,12 +5,12 @@ import sqlite3
 from dataclasses import dataclass, replace
 from typing import Self
 
-from botcmds.app import App
 from botcmds.base.chat import Chat, Sender
 from botcmds.base.i18n import t
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text, code
 from botcmds.base.times import format_moment
+from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.openclaw.policy.resolve import Policy
 from botcmds.openclaw.policy.traps import target_of
@@ -44,29 +44,29 @@ class Night:
         )
 
 
-def find_night(app: App, chat: Chat) -> Night | None:
-    row = app.db.row(f"select * from overnights where {_HERE}", *place(chat).values())
+def find_night(context: Context, chat: Chat) -> Night | None:
+    row = context.db.row(f"select * from overnights where {_HERE}", *place(chat).values())
     return Night.of(row) if row else None
 
 
-def note_night(app: App, night: Night) -> None:
+def note_night(context: Context, night: Night) -> None:
     values = {name: value for name, value in vars(night).items() if name != "chat"}
-    with app.db.transaction():
-        app.db.insert(
+    with context.db.transaction():
+        context.db.insert(
             "overnights", {**place(night.chat), "details": night.chat.dumps(), **values}, replace=True
         )
 
 
-def drop_night(app: App, night: Night) -> None:
+def drop_night(context: Context, night: Night) -> None:
     sql = f"delete from overnights where {_HERE} and noted_at = ?"
-    app.db.rows(sql, *place(night.chat).values(), night.noted_at)
+    context.db.rows(sql, *place(night.chat).values(), night.noted_at)
 
 
-async def morning_report(app: App, view: View, night: Night, now: int) -> Reply:
+async def morning_report(context: Context, view: View, night: Night, now: int) -> Reply:
     """Raises Problem if the store or the config cannot be read."""
     chat = night.chat
     conversation = find_conversation(view, chat, Sender("" if chat.is_group else chat.id), night.session_key)
-    resets = await resets_of(app, view, conversation, KEPT_PER_KEY, until=now)
+    resets = await resets_of(context, view, conversation, KEPT_PER_KEY, until=now)
 
     def when(moment: int) -> Text:
         return format_moment(moment, now, view.user_zone)

@@ -1,0 +1,31 @@
+"""/remember and /forget: facts that reach the assistant through MEMORY.md or through the bridge."""
+
+from botcmds.base.chat import Role
+from botcmds.base.i18n import gettext_noop
+from botcmds.core.command import Argument, Command
+from botcmds.core.feature import Feature, with_arguments
+from botcmds.features.pins import forget, jobs, prompt, remember, store
+
+FEATURE = Feature(
+    commands={
+        Command(
+            "remember",
+            Role.MEMBER,
+            gettext_noop("Pin a fact for the assistant, or list the pins"),
+            (
+                Argument("to", gettext_noop("Who gets it"), choices=("here", "me", "memory"), prefix="to:"),
+                Argument("fact", gettext_noop("What to remember")),
+            ),
+            summary=gettext_noop("Pin a fact for the assistant"),
+        ): with_arguments(remember.read_wish, remember.remember),
+        Command(
+            "forget",
+            Role.MEMBER,
+            gettext_noop("Remove a pinned fact"),
+            (Argument("id", gettext_noop("A pin's id, all, or undo"), required=True),),
+        ): with_arguments(forget.read_selection, forget.forget),
+    },
+    jobs={"pins": jobs.keep_pins},
+    prompt_notes=prompt.notes_for,
+    prune=lambda context, now: store.prune(context.db, now),
+)

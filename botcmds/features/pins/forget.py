@@ -1,6 +1,7 @@
 """/forget, and its undo."""
 
 import re
+from typing import NamedTuple
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop, t
@@ -19,15 +20,25 @@ _ALL, _UNDO = ("all", "全部", "所有"), ("undo", "撤销")
 _ID = re.compile(r"[\[<#]?p?(\d{1,12})[\]>]?")
 
 
-async def forget(call: Call) -> Reply:
-    pins = PinService(call)
-    pins.catch_up()
-    prune(call.app.db, call.now)
+class Selection(NamedTuple):
+    ids: list[int]
+    """Empty for all the pins or, in an undo, for those forgotten last."""
+    is_undo: bool = False
+
+
+def read_selection(call: Call) -> Selection:
     first, *others = re.findall(r"[^\s,、。.]+", fold(call.arguments)) or [""]
     if first in _UNDO:
-        return await _undo(pins, _ids(call, others))
-    is_all = first in _ALL and not others
-    wanted = [] if is_all else _ids(call, [first, *others])
+        return Selection(_ids(call, others), is_undo=True)
+    return Selection([] if first in _ALL and not others else _ids(call, [first, *others]))
+
+
+async def forget(call: Call, selection: Selection) -> Reply:
+    pins, wanted, is_all = PinService(call), selection.ids, not selection.ids
+    pins.catch_up()
+    prune(call.context.db, call.now)
+    if selection.is_undo:
+        return await _undo(pins, wanted)
     is_admin = await call.has_role(Role.ADMIN)
     if is_all or not all(map(pins.store.find, wanted)):
         await pins.refresh()  # The file may hold pins that the database does not know.
@@ -44,9 +55,10 @@ async def forget(call: Call) -> Reply:
     else:
         chosen = [_choose(pins, visible, pin_id, is_admin=is_admin) for pin_id in wanted]
     files = await pins.forget(chosen, by=pins.person)
-    call.change = _for_log(chosen)
     lines = [*replies.summary(gettext_noop("🗑️ Forgotten: {what}"), chosen), *_leftovers(pins, chosen, files)]
-    return pins.with_notice(Reply(lines, buttons=[Button(t("Undo"), f"/forget undo {chosen[0].label}")]))
+    return pins.with_notice(
+        Reply(lines, buttons=[Button(t("Undo"), f"/forget undo {chosen[0].label}")], change=_for_log(chosen))
+    )
 
 
 async def _undo(pins: PinService, wanted: list[int]) -> Reply:
@@ -60,12 +72,11 @@ async def _undo(pins: PinService, wanted: list[int]) -> Reply:
     if not chosen:
         raise Problem(t("You have forgotten nothing here that I can bring back."))
     await pins.restore(chosen)
-    call.change = f"undo {_for_log(chosen)}"
     lines = replies.summary(gettext_noop("📌 Pinned again: {what}"), chosen)
     if synced := pins.synced:
         lines += replies.why_waiting(synced)
         lines += [*replies.file_warnings(call, synced), *replies.fullness(call, synced)]
-    return pins.with_notice(Reply(lines, data={"id": chosen[0].label}))
+    return pins.with_notice(Reply(lines, data={"id": chosen[0].label}, change=f"undo {_for_log(chosen)}"))
 
 
 def _ids(call: Call, words: list[str]) -> list[int]:

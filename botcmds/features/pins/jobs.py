@@ -3,12 +3,11 @@
 import asyncio
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from botcmds.base.chat import Chat
 from botcmds.base.i18n import language
 from botcmds.base.reply import Problem
-from botcmds.base.times import now_ms
+from botcmds.core.context import Context
 from botcmds.core.platforms import PlatformError
 from botcmds.features.pins.prompt import publish
 from botcmds.features.pins.registry import registry_path
@@ -18,25 +17,22 @@ from botcmds.features.pins.sync import FileSync, Hindrance, file_syncs, sole_wri
 from botcmds.openclaw.readonly import signature
 from botcmds.openclaw.view import View
 
-if TYPE_CHECKING:
-    from botcmds.app import App
-
 LOOK_EVERY_SECONDS = 1.0
 RETRY_AFTER_LOOKS = 30
 
 log = logging.getLogger(__name__)
 
 
-async def keep_pins(app: "App") -> None:
-    watch = PinWatch(app)
+async def keep_pins(context: Context) -> None:
+    watch = PinWatch(context)
     while True:
         await watch.look()
         await asyncio.sleep(LOOK_EVERY_SECONDS)
 
 
 class PinWatch:
-    def __init__(self, app: "App") -> None:
-        self._app = app
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._stable: dict[str, tuple[object, int]] = {}
         """Each file as last seen, and for how many looks it has been so."""
         self._failures: dict[str, str] = {}
@@ -45,14 +41,14 @@ class PinWatch:
 
     async def look(self) -> None:
         """Check each file that changed and then stayed the same, so not one that is being written."""
-        app = self._app
-        if (view := await app.openclaw.working_view()) is None:
+        context = self._context
+        if (view := await context.openclaw.working_view()) is None:
             return  # Commands and `doctor` report a broken config.
-        store, registry = PinStore(app.db, view.locations), signature(registry_path(view.locations))
+        store, registry = PinStore(context.db, view.locations), signature(registry_path(view.locations))
         if registry != self._registry:
-            store.catch_up(now_ms())
+            store.catch_up(context.clock())
             self._registry = registry
-        for file, sync in file_syncs(app, view, store).items():
+        for file, sync in file_syncs(context, view, store).items():
             seen = signature(Path(file)), registry
             before, looks = self._stable.get(file, (None, 0))
             looks = looks + 1 if seen == before else 0
@@ -61,15 +57,15 @@ class PinWatch:
                 await self._mend(file, sync)
                 await self._tell_owners(view, store)
         files = [seen for seen, _ in self._stable.values()]
-        newest_thread = app.db.rows("select max(seen_at) from known_chats")[0][0]
-        state = (id(view), registry, files, newest_thread, app.bridge.is_installed(app))
+        newest_thread = context.db.rows("select max(seen_at) from known_chats")[0][0]
+        state = (id(view), registry, files, newest_thread, context.bridge.is_installed(view))
         if state != self._published_for:
-            await publish(app, view)
+            await publish(context, view)
             self._published_for = state
 
     async def _mend(self, file: str, sync: FileSync) -> None:
         try:
-            async with sole_writer(self._app):
+            async with sole_writer(self._context):
                 hindrance = (await sync.run()).hindrance
             failure = hindrance.name if hindrance and hindrance is not Hindrance.DISTRUSTED else None
         except Problem as problem:
@@ -91,7 +87,9 @@ class PinWatch:
                 if not known:
                     raise PlatformError("no DM of the owner is known")
                 with language(known[-1].language):
-                    await self._app.messenger.send(Chat.loads(known[-1].owner_chat), put_back_notice(pins))
+                    await self._context.messenger.send(
+                        Chat.loads(known[-1].owner_chat), put_back_notice(pins)
+                    )
             except (PlatformError, Problem) as error:
                 log.info("pins: the owner will be told at their next pin command: %s", error)
                 store.leave_notice(agent, pins)

@@ -7,12 +7,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from botcmds.base.chat import Chat, ChatType, Sender
 from botcmds.base.reply import Problem
 from botcmds.base.text import utf16_length
 from botcmds.core.access import owners
+from botcmds.core.context import Context
 from botcmds.features.pins import memory_file
 from botcmds.features.pins.audience import accounts, is_same_person, other_readers, owner_dms
 from botcmds.features.pins.block import entry_lines
@@ -24,9 +24,6 @@ from botcmds.openclaw.config.load import dig, items
 from botcmds.openclaw.memory.files import Obstacle, find_memory
 from botcmds.openclaw.view import View
 from botcmds.sessions.known_chats import is_chat_key
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 MAX_CHARACTERS = 6000
 """For a chat, again for each of its threads, and again for an owner's `to:me`, in UTF-16 units."""
@@ -47,35 +44,35 @@ def size_of(pins: list[Pin]) -> int:
     return sum(utf16_length(line) + 1 for pin in pins for line in entry_lines(pin))
 
 
-async def notes_for(app: "App", session_key: str, chat: Chat | None) -> str:
+async def notes_for(context: Context, session_key: str, chat: Chat | None) -> str:
     """Empty if there are none. Without a `chat`, the key has to tell whose turn it is."""
-    notes = _Notes(app, await app.openclaw.working_view())
+    notes = _Notes(context, await context.openclaw.working_view())
     if not (is_room(session_key) or (chat and chat.is_group)):
         await notes.find_unseen([agent_of(session_key) or DEFAULT_AGENT])
     return notes.text(session_key, chat)
 
 
-async def publish(app: "App", view: View) -> None:
+async def publish(context: Context, view: View) -> None:
     """Give the plugin every chat's notes. Call it after each change, before the reply."""
-    if not app.bridge.is_installed(app):
-        app.bridge.publish_notes(app, {})
+    if not context.bridge.is_installed(view):
+        context.bridge.publish_notes(view, {})
         return
-    notes = _Notes(app, view)
+    notes = _Notes(context, view)
     # While botcmds is away, nobody notices that the file has lost a pin or is left out.
     await notes.find_unseen(view.agents(), counts_on_file=False)
     # Under the write lock, an older set cannot be published over a newer one.
     try:
-        with app.db.transaction(durable=False):
-            app.bridge.publish_notes(app, notes.by_turn())
+        with context.db.transaction(durable=False):
+            context.bridge.publish_notes(view, notes.by_turn())
     except sqlite3.OperationalError as error:
         log.info("pins: publishing them without the database's lock: %s", error)
-        app.bridge.publish_notes(app, notes.by_turn())
+        context.bridge.publish_notes(view, notes.by_turn())
 
 
 class _Notes:
-    def __init__(self, app: "App", view: View | None) -> None:
-        self._app, self._view = app, view
-        self._store = PinStore(app.db, app.openclaw.locations)
+    def __init__(self, context: Context, view: View | None) -> None:
+        self._context, self._view = context, view
+        self._store = PinStore(context.db, context.openclaw.locations)
         self._unseen: dict[str, set[int]] = {}
 
     async def find_unseen(self, agents: list[str], *, counts_on_file: bool = True) -> None:
@@ -85,7 +82,7 @@ class _Notes:
                 self._unseen[agent] = await asyncio.to_thread(
                     _unseen, self._view, agent, pins, counts_on_file
                 )
-            self._store = PinStore(self._app.db, self._app.openclaw.locations)
+            self._store = PinStore(self._context.db, self._context.openclaw.locations)
 
     def text(self, key: str, chat: Chat | None) -> str:
         chat = chat or room_of(key) or self._only_person_at(key)
@@ -113,7 +110,7 @@ class _Notes:
         return {name: text for name, text in notes.items() if text}
 
     def _owners_pins(self, key: str, chat: Chat | None) -> list[Pin]:
-        view, settings = self._view, self._app.settings
+        view, settings = self._view, self._context.settings
         if view is None or is_room(key) or not is_chat_key(key) or (chat.is_group if chat else _mixes(view)):
             return []
         agent = agent_of(key) or DEFAULT_AGENT
@@ -124,7 +121,7 @@ class _Notes:
         # A turn with no sender comes from the operator or the gateway itself, which are given the file too.
         is_owner = (
             chat is None
-            or chat.channel == "webchat"
+            or chat.is_console
             or chat.id.lower() in owners(settings, view, chat.channel, chat.account)
         )
         unseen = [pin for pin in self._store.in_files() if pin.id in self._unseen.get(agent, ())]
@@ -138,7 +135,7 @@ class _Notes:
         agent, peer = agent_of(key) or DEFAULT_AGENT, key.rpartition(":")[2]
         for dm in [*self._store.pinned_chats(peer), *self._personal_dms(view)]:
             if any(key == each for each, _ in _keys_of(view, dm)) and (
-                is_personal(key) or not other_readers(self._app.settings, view, agent, dm)
+                is_personal(key) or not other_readers(self._context.settings, view, agent, dm)
             ):
                 return dm
         return None
@@ -149,7 +146,7 @@ class _Notes:
             *(pin for each in view.agents() for pin in self._store.personal(each)),
         ]
         pinners = [Chat.loads(dumped) for dumped in {pin.owner_chat for pin in pins} if dumped]
-        return [*pinners, *owner_dms(self._app.settings, view)] if pins else []
+        return [*pinners, *owner_dms(self._context.settings, view)] if pins else []
 
     def _turns(self) -> Iterator[tuple[str, Chat]]:
         if view := self._view:
@@ -160,7 +157,7 @@ class _Notes:
             "select session_key, channel, chat, thread from known_chats where thread != ''"
             " and (channel, chat) in (select channel, chat from pins where chat != '' and removed_at is null)"
         )
-        for key, channel, chat_id, thread in self._app.db.rows(sql):
+        for key, channel, chat_id, thread in self._context.db.rows(sql):
             if is_room(key) and not (room_of(key) or Chat("", "", True)).thread:
                 yield key, Chat(channel, chat_id, True, thread)
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import t
@@ -22,13 +23,21 @@ _OPTION = re.compile(r"[tTｔＴ][oOｏＯ] ?[:：](\s*)([A-Za-zＡ-Ｚａ-ｚ]+
 _PIN_ID = re.compile(r"p(\d{1,12})")
 
 
-async def remember(call: Call) -> Reply:
-    pins = PinService(call)
-    wanted, typed = _split_option(call)
+class Wish(NamedTuple):
+    target: Target | None
+    text: str
+
+
+def read_wish(call: Call) -> Wish:
     if call.confirmed is not None:
-        wanted, typed = Target(call.confirmed["target"]), call.confirmed["fact"]
-    elif call.request.quoted and fold(typed).rstrip(".。!") in _POINTING_WORDS:
-        typed = call.request.quoted
+        return Wish(Target(call.confirmed["target"]), call.confirmed["fact"])
+    target, typed = _split_option(call)
+    is_pointing = fold(typed).rstrip(".。!") in _POINTING_WORDS
+    return Wish(target, call.request.quoted if call.request.quoted and is_pointing else typed)
+
+
+async def remember(call: Call, wish: Wish) -> Reply:
+    pins, (wanted, typed) = PinService(call), wish
     pins.catch_up()
     if wanted is None and fold(typed) in _LISTING_WORDS:
         return await _list(pins)
@@ -49,10 +58,9 @@ async def remember(call: Call) -> Reply:
     if call.is_private and pins.readers and (call.confirmed is not None or (is_first_choice and not same)):
         _keep_choice(pins, target)
     pin = await pins.pin(fact, target, replacing=same)
-    call.change = pin.label
     reply = _pinned(pins, pin, t("📌 Pinned: {pin}", pin=replies.pin_line(pin)), is_new=True)
     left = replies.lines_left(pins.synced, [same]) if same and pins.synced else []
-    return replace(reply, lines=[*reply.lines, *left])
+    return replace(reply, lines=[*reply.lines, *left], change=pin.label)
 
 
 def _split_option(call: Call) -> tuple[Target | None, str]:
@@ -124,11 +132,11 @@ def _set_default(pins: PinService, target: Target) -> Reply:
     if not call.is_private:
         raise call.misuse(t("That command needs more after it."))
     _keep_choice(pins, target)
-    call.change = f"to:{target}"
-    lines = [t("📌 From now on, what you pin in this chat goes `{option}`.", option=call.change)]
+    option = f"to:{target}"
+    lines = [t("📌 From now on, what you pin in this chat goes `{option}`.", option=option)]
     if target is Target.MEMORY and pins.readers:
         lines.append(t("It can come up with: {readers}", readers=replies.name_readers(pins.readers)))
-    return Reply(lines)
+    return Reply(lines, change=option)
 
 
 def _pinned(pins: PinService, pin: Pin, headline: Text, *, is_new: bool) -> Reply:

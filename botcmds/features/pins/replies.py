@@ -64,7 +64,7 @@ def file_audience(call: Call, pin: Pin, synced: Synced, readers: list[Reader]) -
     if memory.obstacle is Obstacle.INJECTION_OFF:
         return []
     if memory.obstacle or pin.id not in (each.id for each in synced.present):
-        is_bridged = pin.was_typed and call.app.bridge.adds_to_prompts(call.app)
+        is_bridged = pin.was_typed and call.context.bridge.adds_to_prompts(call.view)
         lines = [t("The assistant gets it from botcmds in your private chats, from the next message.")]
         return lines * is_bridged + why_waiting(synced)
     traits = call.view.possible_traits
@@ -135,10 +135,10 @@ def _what_is_needed(synced: Synced) -> Text:
 
 def bridge_warning(call: Call) -> list[Text]:
     """Empty if the bridge gives this chat's pins to the assistant."""
-    app = call.app
-    if app.bridge.adds_to_prompts(app):
+    context, view = call.context, call.view
+    if context.bridge.adds_to_prompts(view):
         return []
-    if app.bridge.is_installed(app):
+    if context.bridge.is_installed(view):
         return [
             t("⚠️ The assistant will not see pins here, as the bridge may not add to its prompts."),
             t("The owner can run `botcmds doctor` for the fix."),

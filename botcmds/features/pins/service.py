@@ -31,7 +31,7 @@ class PinService:
         self.call = call
         self.agent = call.conversation.agent
         self.person = f"{call.chat.channel}:{call.request.sender.id}"
-        self.store = PinStore(call.app.db, call.view.locations)
+        self.store = PinStore(call.context.db, call.view.locations)
         self.synced: Synced | None = None
         """The latest reading of this agent's memory file."""
 
@@ -55,14 +55,14 @@ class PinService:
 
     @cached_property
     def readers(self) -> list[Reader]:
-        return other_readers(self.call.app.settings, self.call.view, self.agent, self.own_dm)
+        return other_readers(self.call.context.settings, self.call.view, self.agent, self.own_dm)
 
     async def refresh(self) -> list[Text]:
         """In the owner's DM, take in what happened to the file. Returns why that failed, if it did."""
         if not self.call.is_private:
             return []
         try:
-            async with sole_writer(self.call.app):
+            async with sole_writer(self.call.context):
                 await self._sync_own_file()
         except Problem as problem:
             return [*problem.reply(trusted=True).lines]
@@ -82,7 +82,7 @@ class PinService:
             return
         if call.conversation.is_shared:
             await self._refuse_shared()
-        if not call.app.settings.members_may_pin and not await call.has_role(Role.ADMIN):
+        if not call.context.settings.members_may_pin and not await call.has_role(Role.ADMIN):
             raise Problem(
                 t("Only an admin or the owner can pin here."),
                 t("The owner can let members pin with `members_may_pin = true` in botcmds' settings."),
@@ -105,12 +105,12 @@ class PinService:
             pin = pin._replace(thread=replacing.thread, thread_alias=replacing.thread_alias)
         if not pin.file:
             if not self.store.registry.newest:  # With all else lost, only the files tell which ids are taken.
-                async with sole_writer(self.call.app):
+                async with sole_writer(self.call.context):
                     await self._sync_files(erasing=[])
             self._require_room([pin], replacing)
             pin = self._add(pin)
         else:
-            async with sole_writer(self.call.app):
+            async with sole_writer(self.call.context):
                 pin = await self._pin_in_file(pin, replacing)
         if replacing:
             try:
@@ -119,7 +119,7 @@ class PinService:
                 await self.forget([pin], by="")
                 raise
         else:
-            await prompt.publish(self.call.app, self.call.view)
+            await prompt.publish(self.call.context, self.call.view)
         return pin
 
     async def forget(self, pins: list[Pin], by: str) -> list[Synced]:
@@ -127,9 +127,9 @@ class PinService:
         gone = [pin.forgotten(self.call.now, by) for pin in pins]
         if not any(pin.file for pin in pins):
             self.store.save(gone)
-            await prompt.publish(self.call.app, self.call.view)
+            await prompt.publish(self.call.context, self.call.view)
             return []
-        async with sole_writer(self.call.app):
+        async with sole_writer(self.call.context):
             # The database comes first, so that after a crash the lines are still known to be unwanted.
             self.store.save(gone)
             try:
@@ -138,7 +138,7 @@ class PinService:
                 self.store.save(pins)
                 raise
             finally:
-                await prompt.publish(self.call.app, self.call.view)
+                await prompt.publish(self.call.context, self.call.view)
 
     async def restore(self, pins: list[Pin]) -> None:
         in_file = [pin for pin in self.store.in_files() if pin.file == self.file]
@@ -147,16 +147,16 @@ class PinService:
             for pin in pins
         ]
         self._require_room(revived)
-        async with sole_writer(self.call.app):
+        async with sole_writer(self.call.context):
             self.store.save(revived)
             try:
-                for file, sync in file_syncs(self.call.app, self.call.view, self.store).items():
+                for file, sync in file_syncs(self.call.context, self.call.view, self.store).items():
                     if adding := [pin for pin in revived if pin.file == file]:
                         self._note(file, await sync.run(check=partial(self._require_room_in_file, adding)))
             except Problem:
                 self.store.save(pins)
                 raise
-        await prompt.publish(self.call.app, self.call.view)
+        await prompt.publish(self.call.context, self.call.view)
 
     def catch_up(self) -> None:
         self.store.catch_up(self.call.now)
@@ -178,7 +178,7 @@ class PinService:
             raise Problem(cause, *refusal.lines[1:], finding="needs-owner") from None
 
     def _personal(self) -> list[Pin]:
-        is_same = partial(is_same_person, self.call.app.settings, self.call.view, self.own_dm)
+        is_same = partial(is_same_person, self.call.context.settings, self.call.view, self.own_dm)
         return [pin for pin in self.store.personal(self.agent) if is_same(Chat.loads(pin.owner_chat))]
 
     def _draft(self, fact: str, target: Target) -> Pin:
@@ -232,7 +232,7 @@ class PinService:
     def _require_bridge(self, pin: Pin, synced: Synced) -> None:
         """A pin that has to wait for the file is kept only if the bridge can bring it meanwhile."""
         call = self.call
-        if not call.app.bridge.adds_to_prompts(call.app):
+        if not call.context.bridge.adds_to_prompts(call.view):
             raise Problem(*replies.file_left_alone(call, synced), finding="memory-needs-bridge")
         waiting = [p for p in self.store.in_files() if p.file == self.file and p not in synced.present]
         limit, _ = synced.reading.memory.head_and_tail(10**9)
@@ -240,14 +240,14 @@ class PinService:
             raise self._file_is_full(excess, [each for each in waiting if each.id != pin.id])
 
     async def _sync_own_file(self, adding: Sequence[Pin] = ()) -> Synced:
-        sync = FileSync(self.call.app, self.call.view, self.store, self.agent)
+        sync = FileSync(self.call.context, self.call.view, self.store, self.agent)
         self.synced = await sync.run(check=partial(self._require_room_in_file, adding) if adding else None)
         return self.synced
 
     async def _sync_files(self, erasing: list[Pin]) -> list[Synced]:
         """A copy of a pin's line may be in any file. Only a failure in the pin's own is a refusal."""
         results, own_files = [], {pin.file for pin in erasing}
-        for file, sync in file_syncs(self.call.app, self.call.view, self.store).items():
+        for file, sync in file_syncs(self.call.context, self.call.view, self.store).items():
             with suppress(*(() if file in own_files else (Problem,))):
                 results.append(self._note(file, await sync.run(erasing=erasing)))
         return results

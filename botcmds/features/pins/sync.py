@@ -10,13 +10,13 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from filelock import AsyncFileLock, Timeout
 
 from botcmds.base.files import LOCK_TIMEOUT_SECONDS
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
+from botcmds.core.context import Context
 from botcmds.features.pins import memory_file
 from botcmds.features.pins.memory_file import Reading, real_path
 from botcmds.features.pins.pin import Pin, State
@@ -25,9 +25,6 @@ from botcmds.features.pins.store import PinStore
 from botcmds.openclaw.memory.files import MemoryFile, find_memory, memory_path
 from botcmds.openclaw.memory.trust import Trust, trust_of
 from botcmds.openclaw.view import View
-
-if TYPE_CHECKING:
-    from botcmds.app import App
 
 SETTLE_SECONDS = 0.5
 """How long a file that may be half saved must stay the same to be believed."""
@@ -57,10 +54,10 @@ class Synced:
 
 
 @asynccontextmanager
-async def sole_writer(app: "App") -> AsyncIterator[None]:
+async def sole_writer(context: Context) -> AsyncIterator[None]:
     """Keep other tasks and processes from changing the pins of any memory file."""
-    lock = AsyncFileLock(app.settings.home / "locks" / "pins.lock", run_in_executor=False)
-    app.db.rows("select 1")  # The database makes the home folder, which only its owner may read.
+    lock = AsyncFileLock(context.settings.home / "locks" / "pins.lock", run_in_executor=False)
+    context.db.rows("select 1")  # The database makes the home folder, which only its owner may read.
     try:
         await lock.acquire(timeout=LOCK_TIMEOUT_SECONDS, poll_interval=0.01)
     except Timeout:
@@ -74,8 +71,10 @@ async def sole_writer(app: "App") -> AsyncIterator[None]:
 class FileSync:
     """One memory file. `path` names one that its agent no longer uses, which only loses forgotten pins."""
 
-    def __init__(self, app: "App", view: View, store: PinStore, agent: str, path: str | None = None) -> None:
-        self._app, self._view, self._store, self._agent, self._path = app, view, store, agent, path
+    def __init__(
+        self, context: Context, view: View, store: PinStore, agent: str, path: str | None = None
+    ) -> None:
+        self._context, self._view, self._store, self._agent, self._path = context, view, store, agent, path
 
     async def run(
         self, *, erasing: Sequence[Pin] = (), check: Callable[[Reconciliation], None] | None = None
@@ -119,12 +118,12 @@ class FileSync:
             return None
         if not reading.is_utf8:
             return Hindrance.NOT_UTF8
-        from botcmds.openclaw.rpc.client import GatewayDown, GatewayError
+        from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayError
 
         arguments = (path, self._agent, content or b"", reading.data or b"")
         request = await asyncio.to_thread(memory_file.tool_request, *arguments)
         try:
-            await self._app.gateway.call("botcmds.memory.edit", request, timeout=_TOOL_SECONDS)
+            await self._context.gateway.call("botcmds.memory.edit", request, timeout=_TOOL_SECONDS)
         except (GatewayError, Problem) as error:
             log.info("pins: OpenClaw did not write %s: %s", path, error)
             return Hindrance.GATEWAY_DOWN if isinstance(error, GatewayDown) else Hindrance.PLUGIN_REFUSED
@@ -132,7 +131,11 @@ class FileSync:
 
     async def _withdraw_own_writes(self, reading: Reading, plan: Reconciliation) -> bool:
         """If only our newest lines set the file apart from what OpenClaw trusts, take them out for now."""
-        if reading.trust is not Trust.EDITED or self._path or not self._app.bridge.adds_to_prompts(self._app):
+        if (
+            reading.trust is not Trust.EDITED
+            or self._path
+            or not self._context.bridge.adds_to_prompts(self._view)
+        ):
             return False
         block, withdrawn = replace(reading.block, items=[*reading.block.items]), []
         while block.items and (pin := plan.present.get(block.items[-1].id)):
@@ -182,14 +185,16 @@ def _may_be_half_saved(reading: Reading, plan: Reconciliation) -> bool:
     return bool(plan.lost) or reading.data == b"" or reading.trust is Trust.EDITED
 
 
-def file_syncs(app: "App", view: View, store: PinStore) -> dict[str, FileSync]:
+def file_syncs(context: Context, view: View, store: PinStore) -> dict[str, FileSync]:
     """By real path: each agent's file, and any earlier one that is still there."""
     syncs: dict[str, FileSync] = {}
     for agent in view.agents():
         # A missing workspace is that of a deleted agent, or on a disk that is not mounted.
         if view.workspace(agent).is_dir():
-            syncs.setdefault(os.path.realpath(memory_path(view, agent)), FileSync(app, view, store, agent))
+            syncs.setdefault(
+                os.path.realpath(memory_path(view, agent)), FileSync(context, view, store, agent)
+            )
     for file in store.registry.files:
         if file not in syncs and os.path.isfile(file):
-            syncs[file] = FileSync(app, view, store, view.agents()[0], file)
+            syncs[file] = FileSync(context, view, store, view.agents()[0], file)
     return syncs

@@ -1,0 +1,61 @@
+"""The owner's edits to OpenClaw's config, each with a preview and an undo."""
+
+from botcmds.base.chat import Role
+from botcmds.base.i18n import gettext_noop
+from botcmds.core.command import Argument, Command
+from botcmds.core.feature import Feature, with_arguments
+from botcmds.features.policy_edit import commands
+
+FEATURE = Feature(
+    commands={
+        Command(
+            "session policy set",
+            Role.OWNER,
+            gettext_noop("Change a reset rule in OpenClaw's config"),
+            (
+                Argument("target", gettext_noop("dm, group, thread, a channel or all"), required=True),
+                Argument("rule", gettext_noop("idle 7d, daily 4 or never"), required=True),
+            ),
+            personal=True,
+            spellings=("设置",),
+        ): with_arguments(commands.read_rule, commands.edit_config),
+        Command(
+            "session policy preset",
+            Role.OWNER,
+            gettext_noop("Apply a ready-made set of reset rules"),
+            (
+                Argument(
+                    "name",
+                    gettext_noop("Which preset"),
+                    required=True,
+                    choices=("personal", "heavy", "support"),
+                ),
+            ),
+            personal=True,
+            spellings=("预设",),
+        ): with_arguments(commands.read_preset, commands.edit_config),
+        Command(
+            "session policy queue",
+            Role.OWNER,
+            gettext_noop("Choose what happens to messages sent during a reply"),
+            (
+                Argument(
+                    "mode",
+                    gettext_noop("The queue mode"),
+                    required=True,
+                    choices=("steer", "collect", "followup"),
+                ),
+                Argument("wait", gettext_noop("How long to wait for more, such as 500ms")),
+            ),
+            personal=True,
+            spellings=("队列",),
+        ): with_arguments(commands.read_queue, commands.edit_config),
+        Command(
+            "session policy undo",
+            Role.OWNER,
+            gettext_noop("Revert the last config edit"),
+            personal=True,
+            spellings=("撤销",),
+        ): commands.undo_last,
+    },
+)

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from botcmds.base.chat import ChatType
 from botcmds.base.durations import MINUTE, parse_duration, parse_minutes, typed_minutes
@@ -15,8 +15,7 @@ from botcmds.base.text import Text, excerpt
 from botcmds.base.times import parse_clock
 from botcmds.core.call import Call
 from botcmds.core.confirm import ask
-from botcmds.features.policy_edit import preview
-from botcmds.features.policy_edit import undo as history
+from botcmds.features.policy_edit import preview, undo
 from botcmds.features.policy_edit.expiring import Kind
 from botcmds.openclaw.config.accounts import configured_channels
 from botcmds.openclaw.config.edit import Edit, differences, plan_config, write_edit
@@ -54,7 +53,13 @@ _RULE = re.compile(
 )
 
 
-async def set_rule(call: Call) -> Reply:
+class Change(NamedTuple):
+    arguments: str
+    """In their plain spelling, for the log and for undo."""
+    planner: Planner
+
+
+def read_rule(call: Call) -> Change:
     word, _, rest = fold(call.arguments).partition(" ")
     target, rule = _target(call, word), _rule(call, rest)
     if rule.hour is not None:
@@ -62,30 +67,30 @@ async def set_rule(call: Call) -> Reply:
     else:
         typed = f"idle {typed_minutes(rule.idle_minutes)}" if rule.idle_minutes else "never"
     name = _TARGET_WORDS.get(target, target).split()[0]
-    return await _edit(call, f"{name} {typed}", lambda traits, data: with_rules(traits, data, {target: rule}))
+    return Change(f"{name} {typed}", lambda traits, data: with_rules(traits, data, {target: rule}))
 
 
-async def preset(call: Call) -> Reply:
+def read_preset(call: Call) -> Change:
     name = _choice(call, fold(call.arguments))
-    return await _edit(call, name, lambda traits, data: with_rules(traits, data, PRESETS[name]))
+    return Change(name, lambda traits, data: with_rules(traits, data, PRESETS[name]))
 
 
-async def queue(call: Call) -> Reply:
+def read_queue(call: Call) -> Change:
     word, _, rest = fold(call.arguments).partition(" ")
     mode, wait = _choice(call, word), _wait(rest) if rest else None
     channels = sorted({call.chat.channel, *configured_channels(call.view.data)})
     typed = mode if wait is None else f"{mode} {wait}ms"
-    return await _edit(call, typed, lambda traits, data: with_queue(traits, data, mode, wait, channels))
+    return Change(typed, lambda traits, data: with_queue(traits, data, mode, wait, channels))
 
 
-async def undo(call: Call) -> Reply:
+async def undo_last(call: Call) -> Reply:
     """Asks first only if a live conversation would expire."""
-    db, home = call.app.db, call.app.settings.home
-    for past in history.past_edits(db):
-        edit = await asyncio.to_thread(history.plan_undo, call.view, home, past)
+    db, home = call.context.db, call.context.settings.home
+    for past in undo.past_edits(db):
+        edit = await asyncio.to_thread(undo.plan_undo, call.view, home, past)
         if edit.contents:
             break
-        history.forget(db, past.id)
+        undo.forget(db, past.id)
         if past.is_written:
             return Reply([t("`{command}` has been undone already.", command=past.command)])
     else:
@@ -97,9 +102,11 @@ async def undo(call: Call) -> Reply:
         headline = t("↩️ Undo `{command}`?", command=past.command)
         return ask(call, [headline, *effects, *warnings], seen)
     await asyncio.to_thread(write_edit, edit, home)
-    history.forget(db, past.id)
-    call.change = past.command.removeprefix("/session policy ")
-    return Reply([t("↩️ Undid `{command}`", command=past.command), *effects, _how_it_applies(edit)])
+    undo.forget(db, past.id)
+    return Reply(
+        [t("↩️ Undid `{command}`", command=past.command), *effects, _how_it_applies(edit)],
+        change=past.command.removeprefix("/session policy "),
+    )
 
 
 def _choice(call: Call, word: str) -> str:
@@ -147,7 +154,8 @@ def _wait(typed: str) -> int:
     raise Problem(t("Write the wait with its unit, from `0ms` to `60s`, such as `500ms`."))
 
 
-async def _edit(call: Call, arguments: str, planner: Planner) -> Reply:
+async def edit_config(call: Call, change: Change) -> Reply:
+    arguments, planner = change
     edit = await asyncio.to_thread(_plan, call, planner)
     seen, effects = _seen(call, edit), _effect_lines(edit)
     if not edit.contents:
@@ -157,10 +165,9 @@ async def _edit(call: Call, arguments: str, planner: Planner) -> Reply:
         lines = [t("📝 Change OpenClaw's config?"), *effects, *preview.reason_lines(edit), *warnings]
         return ask(call, [*lines, *_own_queue(call), Text(), *preview.key_lines(edit)], seen)
     command = f"/{call.command.path} {arguments}"
-    await history.commit(call.app.db, call.app.settings.home, edit, command, call.now)
-    call.change = arguments
+    await undo.commit(call.context.db, call.context.settings.home, edit, command, call.now)
     lines = [t("✅ OpenClaw's config is changed"), *effects, _how_it_applies(edit)]
-    return Reply([*lines, t("To take it back: `/session policy undo`")])
+    return Reply([*lines, t("To take it back: `/session policy undo`")], change=arguments)
 
 
 def _plan(call: Call, planner: Planner) -> Edit:
@@ -196,7 +203,7 @@ def _seen(call: Call, edit: Edit, *more: object) -> dict[str, str]:
     """What a confirmation stands for. Raises Problem if it stood for something else."""
     changes = list(differences(edit.before.data, edit.after.data))
     effects = [item for item in preview.effects_of(edit).items() if item[1][0] != item[1][1]]
-    seen = {"digest": history.digest([changes, effects, *more])}
+    seen = {"digest": undo.digest([changes, effects, *more])}
     if call.confirmed not in (None, seen):
         raise Problem(t("The config has changed since that preview, so I wrote nothing. Ask again."))
     return seen

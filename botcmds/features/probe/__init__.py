@@ -1,0 +1,34 @@
+"""/probe: finding the turn at which the assistant forgets, in scratch sessions."""
+
+from botcmds.base.chat import Role
+from botcmds.base.i18n import gettext_noop
+from botcmds.core.command import Argument, Command
+from botcmds.core.feature import Feature, with_arguments
+from botcmds.features.probe import arguments, commands, jobs
+
+FEATURE = Feature(
+    commands={
+        Command(
+            "probe",
+            Role.ADMIN,
+            gettext_noop("Find the turn at which the assistant forgets, and why"),
+            (
+                Argument("turns", gettext_noop("How many turns (12 by default)"), bounds=(3, 60)),
+                Argument(
+                    "pad", gettext_noop("Characters added to each turn"), bounds=(0, 20000), prefix="pad:"
+                ),
+                Argument("expect", gettext_noop("A word that every reply must contain"), prefix="expect:"),
+                Argument("opening", gettext_noop("Your own opening message")),
+            ),
+            leaf="run",
+            summary=gettext_noop("Find the turn at which the assistant forgets"),
+        ): with_arguments(arguments.read_options, commands.run),
+        Command(
+            "probe stop", Role.ADMIN, gettext_noop("Stop the running probe"), spellings=("停止",)
+        ): commands.stop,
+        Command("probe last", Role.ADMIN, gettext_noop("Show the last probe's report")): commands.last,
+        Command("probe compare", Role.ADMIN, gettext_noop("Compare the last two probes")): commands.compare,
+    },
+    jobs={"probes": jobs.probe_jobs},
+    prune=jobs.prune,
+)

@@ -4,7 +4,7 @@ from botcmds.base.durations import DAY
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.core.call import Call
-from botcmds.features.probe import store as ledger
+from botcmds.features.probe import store
 from botcmds.features.probe.plan import Plan
 from botcmds.sessions.describe import format_count
 
@@ -13,7 +13,7 @@ def require_allowance(call: Call, plan: Plan) -> int | None:
     """Returns the tokens that this probe may use, or None for the owner, who has no limit."""
     if call.is_owner:
         return None
-    settings = call.app.settings
+    settings = call.context.settings
     if not (settings.probe_runs_per_day and settings.probe_tokens_per_day):
         raise Problem(t("The owner has switched probes off for admins."), finding="probe-cap")
     _require_run(call, settings.probe_runs_per_day)
@@ -21,7 +21,7 @@ def require_allowance(call: Call, plan: Plan) -> int | None:
 
 
 def _require_run(call: Call, limit: int) -> None:
-    runs = ledger.capped_runs(call.app.db, call.chat, call.request.sender.id, call.now)
+    runs = store.capped_runs(call.context.db, call.chat, call.request.sender.id, call.now)
     if len(runs) >= limit:
         raise Problem(
             t("Probes spend the owner's tokens, so admins get {limit} a day.", limit=limit),
@@ -31,7 +31,7 @@ def _require_run(call: Call, limit: int) -> None:
 
 
 def _require_tokens(call: Call, needed: int, budget: int) -> int:
-    charges = ledger.charges(call.app.db, call.now)
+    charges = store.charges(call.context.db, call.now)
     left = budget - sum(tokens for _, tokens in charges)
     if needed <= left:
         return left

@@ -6,11 +6,11 @@ import re
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
-from botcmds.app import App
 from botcmds.base.reply import Problem
+from botcmds.core.context import Context
 from botcmds.openclaw.channels.keys import agent_of
 from botcmds.openclaw.config.load import items
-from botcmds.openclaw.rpc.client import GatewayError
+from botcmds.openclaw.rpc.protocol import GatewayError
 from botcmds.openclaw.stores.base import JsonStore
 
 _SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -18,32 +18,33 @@ _SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 log = logging.getLogger(__name__)
 
 
-def note_session(app: App, key: str, session_id: str = "") -> None:
-    with app.db.transaction():
-        app.db.insert("probe_sessions", {"session_key": key, "session_id": session_id}, replace=True)
+def note_session(context: Context, key: str, session_id: str = "") -> None:
+    with context.db.transaction():
+        context.db.insert("probe_sessions", {"session_key": key, "session_id": session_id}, replace=True)
 
 
-def noted_sessions(app: App) -> list[str]:
-    return [row[0] for row in app.db.rows("select distinct session_key from probe_sessions")]
+def noted_sessions(context: Context) -> list[str]:
+    return [row[0] for row in context.db.rows("select distinct session_key from probe_sessions")]
 
 
-async def delete_session(app: App, key: str, *, is_idle: bool = True) -> bool:
+async def delete_session(context: Context, key: str, *, is_idle: bool = True) -> bool:
     """Whether it is gone. One whose run is still going may come back, and so stays on the list."""
     try:
-        answer = await app.gateway.call("sessions.delete", {"key": key, "emitLifecycleHooks": False})
-        store = app.openclaw.view().store(agent_of(key) or "")
+        answer = await context.gateway.call("sessions.delete", {"key": key, "emitLifecycleHooks": False})
+        store = (await context.openclaw.view()).store(agent_of(key) or "")
     except (GatewayError, Problem) as error:
         log.debug("probe: a scratch session is not deleted yet: %s", error)
         return False
     if isinstance(store, JsonStore):
         names = [PureWindowsPath(str(path)).name for path in items(answer, "archived")]
         names += [
-            row[0] for row in app.db.rows("select session_id from probe_sessions where session_key = ?", key)
+            row[0]
+            for row in context.db.rows("select session_id from probe_sessions where session_key = ?", key)
         ]
         ids = {match[0] for name in names if (match := _SESSION_ID.match(name))}
         await asyncio.to_thread(_remove_transcripts, store.path.parent, ids)
     if is_idle:
-        app.db.rows("delete from probe_sessions where session_key = ?", key)
+        context.db.rows("delete from probe_sessions where session_key = ?", key)
     return True
 
 

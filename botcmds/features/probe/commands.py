@@ -1,38 +1,32 @@
 """/probe: the turn at which the assistant forgets, and the layer to blame."""
 
 import asyncio
-import re
 from dataclasses import replace
 from random import SystemRandom
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import current_language, t
 from botcmds.base.reply import Problem, Progress, Reply
-from botcmds.base.spelling import fold, nearest
-from botcmds.base.text import Text, excerpt
+from botcmds.base.text import Text
 from botcmds.core.call import Call
 from botcmds.core.confirm import ask
-from botcmds.features.probe import store as ledger
+from botcmds.features.probe import store
 from botcmds.features.probe.allowance import require_allowance
+from botcmds.features.probe.arguments import DEFAULT_TURNS, Options
 from botcmds.features.probe.guard import is_guarded, unguarded
 from botcmds.features.probe.plan import Plan, make_plan, read_workspace
 from botcmds.features.probe.report import comparison, one_arm_note, progress, report
 from botcmds.features.probe.runner import Runner
 from botcmds.features.probe.script import Script, built_in
-from botcmds.openclaw.rpc.client import GatewayDown, GatewayError
+from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayError
 from botcmds.sessions.describe import format_count
 
-DEFAULT_TURNS = 12
-_TURNS = re.compile(r"([-+]?\d+(?:[.,]\d+)?) ?(?:turns\b|轮)?(?:\s+|$)", re.IGNORECASE)
-_OPTION = re.compile(r"""([A-Za-zＡ-ｚ]+)\s*[:：=]\s*(?:["“「]([^"”」\n]*)["”」]|(\S*))\s*""")
-_LONGEST_WORD = 60
 
-
-async def run(call: Call) -> Reply:
-    turns, pad, word, opening = _read_arguments(call)
+async def run(call: Call, options: Options) -> Reply:
+    turns, pad, word, opening = options
     if opening:
         await call.require(Role.OWNER)
-    if ledger.running(call.app.db):
+    if store.running(call.context.db):
         raise _busy()
     workspace = await asyncio.to_thread(read_workspace, call.view, call.conversation)
     script = Script(current_language(), turns, pad, opening, word)
@@ -41,7 +35,7 @@ async def run(call: Call) -> Reply:
     plan = make_plan(call.view, call.conversation, workspace, script, call.now)
     require_allowance(call, plan)
     try:
-        if not await is_guarded(call.app):
+        if not await is_guarded(call.context):
             raise unguarded()
     except GatewayError as error:
         return _without_gateway(error)
@@ -52,17 +46,16 @@ async def run(call: Call) -> Reply:
 
 
 async def stop(call: Call) -> Reply:
-    row = ledger.running(call.app.db)
+    row = store.running(call.context.db)
     is_here = row and (row["channel"], row["chat"]) == (call.chat.channel, call.chat.id)
     if row is None or not (is_here or call.is_owner):
         raise Problem(t("No probe is running here."))
-    ledger.ask_to_stop(call.app.db, row["id"])
-    call.change = "stopped a probe"
-    return Reply([t("⏹️ Stopping the probe. What it has found so far will follow.")])
+    store.ask_to_stop(call.context.db, row["id"])
+    return Reply([t("⏹️ Stopping the probe. What it has found so far will follow.")], change="stopped a probe")
 
 
 async def last(call: Call) -> Reply:
-    if not (runs := ledger.latest(call.app.db, call.chat)):
+    if not (runs := store.latest(call.context.db, call.chat)):
         raise Problem(t("No probe has finished in this chat yet. Start one with `/probe`."))
     number, found = runs[0]
     reply = report(found, number)
@@ -70,64 +63,12 @@ async def last(call: Call) -> Reply:
 
 
 async def compare(call: Call) -> Reply:
-    runs = ledger.latest(call.app.db, call.chat)
+    runs = store.latest(call.context.db, call.chat)
     if len(runs) < 2:
         raise Problem(
             t("That takes two probes in this chat: run `/probe`, change one setting, run it again.")
         )
     return comparison(runs[1][1], runs[0][1])
-
-
-def _read_arguments(call: Call) -> tuple[int, int, str, str]:
-    rest, values = call.arguments.strip(), {}
-    while rest:
-        if "turns" not in values and (match := _TURNS.match(rest)):
-            values["turns"] = match[1]
-        elif (match := _OPTION.match(rest)) and (name := fold(match[1])) in {"turns", "pad", "expect"} - {
-            *values
-        }:
-            values[name] = match[2] or match[3] or ""
-        else:
-            break
-        rest = rest[match.end() :]
-        if "expect" in values and not _OPTION.match(rest):
-            break
-    turns, pad = _number(call, "turns", values, DEFAULT_TURNS), _number(call, "pad", values, 0)
-    word = values.get("expect", "").strip(",，;；")
-    if rest and not fold(word):
-        if re.fullmatch("[a-z?]+", fold(rest)):
-            guess = nearest(fold(rest), ("stop", "last", "compare", "memory", "overnight"), 0.7)
-            hint = (
-                t("Did you mean `{guess}`?", guess=f"/probe {guess}") if guess else t("See `/session help`.")
-            )
-            raise Problem(t("I do not know that command."), hint)
-        raise call.misuse(
-            t("Your own opening needs `expect:WORD` before it: a word that every reply must contain.")
-        )
-    if "expect" in values and not rest:
-        raise call.misuse(t("After `expect:WORD`, write the opening that asks for that word."))
-    if len(word) > _LONGEST_WORD:
-        raise Problem(t("The expected word takes at most {limit} characters.", limit=_LONGEST_WORD))
-    if rest.startswith("/"):
-        raise Problem(t("An opening cannot start with `/`, as OpenClaw could take it for a command."))
-    return turns, pad, word, rest
-
-
-def _number(call: Call, name: str, values: dict[str, str], default: int) -> int:
-    bounds = next(argument.bounds for argument in call.command.arguments if argument.name == name)
-    assert bounds
-    typed = fold(values.get(name, str(default)))
-    if not (typed.isdecimal() and len(typed) < 10 and bounds[0] <= int(typed) <= bounds[1]):
-        raise Problem(
-            t(
-                "{name} is a whole number from {least} to {most}, not `{typed}`.",
-                name=t("The number of turns") if name == "turns" else t("The padding"),
-                least=bounds[0],
-                most=bounds[1],
-                typed=excerpt(typed, 20),
-            )
-        )
-    return int(typed)
 
 
 def _busy() -> Problem:
@@ -155,14 +96,14 @@ def _estimate(plan: Plan) -> Text:
 
 
 def _start(call: Call, plan: Plan) -> Reply:
-    app, estimate = call.app, _estimate(plan)
-    if (lock := ledger.take_lock(app.settings.home)) is None:
+    context, estimate = call.context, _estimate(plan)
+    if (lock := store.take_lock(context.settings.home)) is None:
         raise _busy()
     try:
         # Another probe may have come and gone since the first look. Under the lock, none can.
         tokens_left = require_allowance(call, plan)
-        number = ledger.begin(
-            app.db,
+        number = store.begin(
+            context.db,
             call.chat,
             call.request.sender.id,
             call.now,
@@ -181,11 +122,11 @@ def _start(call: Call, plan: Plan) -> Reply:
             await show(progress(plan.run, estimate))
 
         try:
-            runner = Runner(app, plan, update, is_private=call.is_private)
-            is_clean = await runner.run(lambda: is_overdrawn() or ledger.is_stop_asked(app.db, number))
-            ledger.finish(app.db, number, plan.run, plan.spent_tokens())
+            runner = Runner(context, plan, update, is_private=call.is_private)
+            is_clean = await runner.run(lambda: is_overdrawn() or store.is_stop_asked(context.db, number))
+            store.finish(context.db, number, plan.run, plan.spent_tokens())
         except Problem:
-            ledger.forget(app.db, number)
+            store.forget(context.db, number)
             raise
         finally:
             lock.release()

@@ -3,23 +3,23 @@
 import re
 from collections.abc import Iterable
 
-from botcmds.app import App
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
+from botcmds.core.context import Context
 from botcmds.features.probe.plan import MARKER
 from botcmds.openclaw.config.load import dig, items, section
-from botcmds.openclaw.rpc.client import GatewayRefused, Json
+from botcmds.openclaw.rpc.protocol import GatewayRefused, Json
 from botcmds.openclaw.view import View
 
 _PATIENCE_SECONDS = 10
 _OWN_RUNTIMES = (None, "auto", "pi", "openclaw")
 
 
-async def is_guarded(app: App) -> bool:
+async def is_guarded(context: Context) -> bool:
     """Raises GatewayError if the gateway cannot be asked at all."""
-    await app.gateway.version(timeout=_PATIENCE_SECONDS)
+    await context.gateway.version(timeout=_PATIENCE_SECONDS)
     try:
-        answer = await app.gateway.call("botcmds.guard")
+        answer = await context.gateway.call("botcmds.guard")
     except GatewayRefused:
         return False
     return answer.get("guarded") is True and answer.get("marker") == MARKER

@@ -5,9 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from botcmds.base.i18n import t
@@ -20,7 +18,6 @@ from botcmds.openclaw.channels.keys import is_room
 from botcmds.openclaw.config.accounts import roster
 from botcmds.openclaw.config.load import dig, section
 from botcmds.openclaw.memory.files import (
-    MAX_BYTES,
     PROFILE_NAME,
     MemoryFile,
     Obstacle,
@@ -28,6 +25,7 @@ from botcmds.openclaw.memory.files import (
     find_memory,
     find_profile,
     loads_memory,
+    read_text,
 )
 from botcmds.openclaw.policy.history_limit import HistoryLimit, history_limit
 from botcmds.openclaw.releases import version_text
@@ -109,14 +107,6 @@ def read_workspace(view: View, conversation: Conversation) -> Workspace:
         return Workspace("", others, "not-loaded")
     memory = _loaded(file)
     return Workspace(memory, others, "no-file" if not memory else "" if view.traits.light_runs else "release")
-
-
-def read_text(path: Path) -> str:
-    """As OpenClaw reads a workspace file: nothing, if it is missing or too large."""
-    with suppress(OSError):
-        if path.is_file() and path.stat().st_size <= MAX_BYTES:
-            return path.read_bytes().decode("utf-8", "replace")
-    return ""
 
 
 def make_plan(view: View, conversation: Conversation, workspace: Workspace, script: Script, now: int) -> Plan:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from botcmds.app import App
+from botcmds.core.context import Context
 from botcmds.features.probe.bleed import bleed, marks_of
 from botcmds.features.probe.cleanup import delete_session, noted_sessions
 from botcmds.features.probe.judge import has_code, holds_opening, judge, judge_code, masked
@@ -18,18 +18,18 @@ class Runner:
     """Fills in `plan.run`. Unless `is_private`, it keeps none of the model's own words."""
 
     def __init__(
-        self, app: App, plan: Plan, on_turn: Callable[[], Awaitable[None]], *, is_private: bool
+        self, context: Context, plan: Plan, on_turn: Callable[[], Awaitable[None]], *, is_private: bool
     ) -> None:
-        self._app, self._plan, self._on_turn, self._is_private = app, plan, on_turn, is_private
+        self._context, self._plan, self._on_turn, self._is_private = context, plan, on_turn, is_private
         self._run, self._script = plan.run, plan.run.script
         self._replies: list[list[str]] = [[] for _ in plan.keys]
 
     async def run(self, should_stop: Callable[[], bool]) -> bool:
         """Needs the probe lock. Returns whether the scratch sessions are gone."""
-        for key in noted_sessions(self._app):
-            await delete_session(self._app, key)
+        for key in noted_sessions(self._context):
+            await delete_session(self._context, key)
         sessions = [
-            Scratch(self._app, self._plan, key, drops_memory=index > 0)
+            Scratch(self._context, self._plan, key, drops_memory=index > 0)
             for index, key in enumerate(self._plan.keys)
         ]
         arms = zip(self._run.arms, sessions, self._replies, strict=True)

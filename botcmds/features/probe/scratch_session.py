@@ -6,14 +6,14 @@ import secrets
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
-from botcmds.app import App
 from botcmds.base.reply import Problem
 from botcmds.base.text import excerpt
+from botcmds.core.context import Context
 from botcmds.features.probe.cleanup import delete_session, note_session
 from botcmds.features.probe.guard import is_guarded, require_own_runtime
 from botcmds.features.probe.plan import MARKER, Plan
 from botcmds.openclaw.config.load import dig, items, section
-from botcmds.openclaw.rpc.client import GatewayDown, GatewayRefused, Json
+from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayRefused, Json
 from botcmds.openclaw.stores.base import Entry, Store
 from botcmds.openclaw.stores.transcripts import read_messages, transcripts_of
 
@@ -42,8 +42,8 @@ class Answer:
 
 
 class Scratch:
-    def __init__(self, app: App, plan: Plan, key: str, *, drops_memory: bool) -> None:
-        self._app, self._plan, self._key = app, plan, key
+    def __init__(self, context: Context, plan: Plan, key: str, *, drops_memory: bool) -> None:
+        self._context, self._plan, self._key = context, plan, key
         self._drops_memory = drops_memory
         self._session_id = ""
         self._beginning: tuple[str, int | None] | None = None
@@ -52,7 +52,7 @@ class Scratch:
 
     async def open(self) -> None:
         """Raises Problem if its tools cannot be taken away."""
-        note_session(self._app, self._key)
+        note_session(self._context, self._key)
         # A session that `agent` creates is announced in the owner's own conversation. This one is not.
         key, overrides = {"key": self._key}, self._plan.overrides
         if "model" in overrides and self._plan.view.traits.patch_saves_model:
@@ -65,7 +65,7 @@ class Scratch:
 
     async def ask(self, message: str) -> Answer:
         try:
-            if not await is_guarded(self._app):
+            if not await is_guarded(self._context):
                 raise TurnFailed("unguarded")
         except (GatewayDown, GatewayRefused):
             raise TurnFailed("gateway") from None
@@ -85,13 +85,13 @@ class Scratch:
     async def close(self) -> bool:
         """Whether it is gone. Deleting also aborts a run that is still going."""
         if (call := self._call) and not call.done():
-            await delete_session(self._app, self._key, is_idle=False)
+            await delete_session(self._context, self._key, is_idle=False)
             await asyncio.wait([call], timeout=_ABORT_SECONDS)
         is_idle = call is None or call.done()
         if call:
             call.cancel()
             await asyncio.gather(call, return_exceptions=True)
-        return await delete_session(self._app, self._key, is_idle=is_idle) and is_idle
+        return await delete_session(self._context, self._key, is_idle=is_idle) and is_idle
 
     def _parameters(self, message: str) -> Json:
         plan = self._plan
@@ -119,7 +119,7 @@ class Scratch:
         return parameters
 
     async def _request(self, method: str, parameters: Json) -> Json:
-        call = self._app.gateway.call(method, parameters, TURN_SECONDS + 2 * _GRACE_SECONDS, final=True)
+        call = self._context.gateway.call(method, parameters, TURN_SECONDS + 2 * _GRACE_SECONDS, final=True)
         self._call = asyncio.create_task(call)
         # Not awaited directly, so that it outlives a stop and `close` can tell when it has ended.
         if not (await asyncio.wait([self._call], timeout=TURN_SECONDS + _GRACE_SECONDS))[0]:
@@ -167,7 +167,7 @@ class Scratch:
     def _note_id(self, session_id: str) -> None:
         if session_id != self._session_id:
             self._session_id = session_id
-            note_session(self._app, self._key, session_id)
+            note_session(self._context, self._key, session_id)
 
     def _without_secrets(self, text: str) -> str:
         """Providers quote the key that they refuse."""

@@ -25,13 +25,13 @@ async def resume(call: Call) -> Reply:
             t("The owner can use `/session resume` in their DM."),
             finding="shared-conversation",
         )
-    if not call.app.bridge.is_installed(call.app):
+    if not call.context.bridge.is_installed(call.view):
         raise Problem(
             t("Only the bridge can hand a conversation to the assistant, and it is not installed."),
             t("The owner can add it with `botcmds install`."),
             finding="bridge-missing",
         )
-    if not call.app.bridge.adds_to_prompts(call.app):
+    if not call.context.bridge.adds_to_prompts(call.view):
         cause = t("OpenClaw's config does not let the bridge add to prompts.")
         raise Problem(cause, t("Run `botcmds doctor`."), finding="bridge-missing")
     resets = await resets_here(call, MAX_ENDINGS)
@@ -39,7 +39,7 @@ async def resume(call: Call) -> Reply:
     current = transcripts_of(conversation.store).current(conversation.entry) if conversation.entry else None
     is_expired = _is_expired(call)
     if current and is_expired and (recap := await read_recap(conversation, current)):
-        start_resuming(call.app.db, conversation, current, latest, awaits_reset=True)
+        start_resuming(call.context.db, conversation, current, latest, awaits_reset=True, now=call.now)
         return _done(
             call, t("✅ This conversation has expired, and will come back with your next message"), recap
         )
@@ -59,7 +59,7 @@ async def resume(call: Call) -> Reply:
             t("Someone may have wanted it gone."),
         ]
         return confirm.ask(call, lines, {"at": ended.at})
-    start_resuming(call.app.db, conversation, pointer, latest, awaits_reset=is_expired)
+    start_resuming(call.context.db, conversation, pointer, latest, awaits_reset=is_expired, now=call.now)
     when = call.when(recap.ended_at or ended.at)
     return _done(call, t("✅ The conversation of {when} is back, from your next message", when=when), recap)
 
@@ -102,7 +102,6 @@ def _gone() -> Problem:
 
 
 def _done(call: Call, headline: Text, recap: Recap) -> Reply:
-    call.change = ""
     size = len(recap.text)
     if recap.has_gap:
         amount = t(
@@ -118,7 +117,7 @@ def _done(call: Call, headline: Text, recap: Recap) -> Reply:
         t("The longest are shortened.") if recap.is_shortened else Text(),
         t("That is {size} of at most {budget} characters.", size=f"{size:,}", budget=f"{BUDGET:,}"),
         t("The assistant sees it in this chat only, until the next reset."),
-        unless_running(call.app),
+        unless_running(call.context),
     ]
     data: dict[str, object] = {"messages": recap.count, "characters": size, "budget": BUDGET}
-    return Reply([line for line in lines if line], data=data)
+    return Reply([line for line in lines if line], data=data, change="")

@@ -3,11 +3,10 @@
 import asyncio
 import logging
 import sqlite3
-from typing import TYPE_CHECKING
 
 from botcmds.base.chat import Chat, Sender
 from botcmds.base.reply import Problem
-from botcmds.base.times import now_ms
+from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.features.resume.recap import Recap, recap_of
 from botcmds.openclaw.channels.keys import is_personal, is_room
@@ -17,14 +16,17 @@ from botcmds.sessions.reset_records import DELIBERATE, Reset
 from botcmds.storage.database import Database
 from botcmds.storage.event_log import place
 
-if TYPE_CHECKING:
-    from botcmds.app import App
-
 log = logging.getLogger(__name__)
 
 
 def start_resuming(
-    db: Database, conversation: Conversation, pointer: Pointer, latest: Reset | None, *, awaits_reset: bool
+    db: Database,
+    conversation: Conversation,
+    pointer: Pointer,
+    latest: Reset | None,
+    *,
+    awaits_reset: bool,
+    now: int,
 ) -> None:
     """It lasts until the reset that follows `latest` or, if one is due already, the one after."""
     values = {
@@ -35,7 +37,7 @@ def start_resuming(
         "file": pointer.file,
         "after_reset_at": latest.at if latest else 0,
         "awaits_reset": awaits_reset,
-        "asked_at": now_ms(),
+        "asked_at": now,
     }
     with db.transaction():
         db.insert("resumes", values, replace=True)
@@ -45,12 +47,13 @@ async def read_recap(conversation: Conversation, pointer: Pointer) -> Recap | No
     return await asyncio.to_thread(lambda: recap_of(transcripts_of(conversation.store), pointer))
 
 
-async def resumed_text(app: "App", key: str, chat: Chat | None) -> str:
+async def resumed_text(context: Context, key: str, chat: Chat | None) -> str:
     """Empty unless this very chat resumed a conversation since its last reset. Never raises."""
+    chat = None if chat and chat.is_console else chat
     try:
-        rows = app.db.rows("select * from resumes where session_key = ?", key)
+        rows = context.db.rows("select * from resumes where session_key = ?", key)
         row = next((row for row in rows if _is_for(row, chat)), None)
-        return await _text_of(app, row, chat) if row else ""
+        return await _text_of(context, row, chat) if row else ""
     except (sqlite3.Error, Problem) as error:
         log.warning("A resumed conversation could not be read: %s", error)
         return ""
@@ -65,11 +68,11 @@ def _is_for(row: sqlite3.Row, chat: Chat | None) -> bool:
     return chat.channel == row["channel"] and chat.id.lower() in ids and chat.is_group == is_room(key)
 
 
-async def _text_of(app: "App", row: sqlite3.Row, chat: Chat | None) -> str:
-    key, view = row["session_key"], app.openclaw.last_good or app.openclaw.view()
+async def _text_of(context: Context, row: sqlite3.Row, chat: Chat | None) -> str:
+    key, view = row["session_key"], context.openclaw.last_good or (await context.openclaw.view())
     chat = chat or Chat(row["channel"], row["chat"], is_room(key), row["thread"] or None)
     conversation = find_conversation(view, chat, Sender(""), key)
-    resets = await resets_of(app, view, conversation, MAX_ENDINGS)
+    resets = await resets_of(context, view, conversation, MAX_ENDINGS)
     since = [reset for reset in resets if reset.at > row["after_reset_at"]]
     pointer, entry = Pointer(row["session_id"], row["end_seq"], row["file"]), conversation.entry
     if row["awaits_reset"] and since and since[-1].cause not in DELIBERATE:
@@ -81,7 +84,7 @@ async def _text_of(app: "App", row: sqlite3.Row, chat: Chat | None) -> str:
     # A timed reset of a conversation that nobody has used yet is no reason to stop.
     if entry is None or went_on or any(reset.cause in DELIBERATE or not reset.is_empty for reset in since):
         sql = "delete from resumes where (session_key, channel, chat) = (?, ?, ?)"
-        app.db.rows(sql, key, row["channel"], row["chat"])
+        context.db.rows(sql, key, row["channel"], row["chat"])
         return ""
     recap = None if is_current else await read_recap(conversation, pointer)
     return recap.text if recap else ""

@@ -1,0 +1,35 @@
+"""/session status, policy and log: what will happen to this conversation, and what has."""
+
+from botcmds.base.chat import Role
+from botcmds.base.i18n import gettext_noop
+from botcmds.core.command import Argument, Command
+from botcmds.core.feature import Feature, with_arguments
+from botcmds.features.status import log, policy, status
+
+FEATURE = Feature(
+    commands={
+        Command(
+            "session status",
+            Role.MEMBER,
+            gettext_noop("When this conversation resets, and by which rule"),
+            (Argument("time", gettext_noop("Forecast for a time of day, such as 09:00"), prefix="at "),),
+            personal=True,
+            spellings=("状态",),
+        ): with_arguments(status.read_time, status.status),
+        Command(
+            "session policy",
+            Role.MEMBER,
+            gettext_noop("The reset rules, which one wins, and their traps"),
+            leaf="show",
+            personal=True,
+            spellings=("策略", "规则"),
+        ): policy.policy,
+        Command(
+            "session log",
+            Role.MEMBER,
+            gettext_noop("This chat's recent changes and resets"),
+            personal=True,
+            spellings=("日志",),
+        ): log.log,
+    },
+)

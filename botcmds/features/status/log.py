@@ -37,7 +37,7 @@ def _changes(call: Call) -> list[sqlite3.Row]:
         "select * from events where channel = ? and chat = ? and thread = ? and at <= ?"
         " and kind != 'command' and kind = 'change' order by at desc, id desc limit ?"
     )
-    rows = call.app.db.rows
+    rows = call.context.db.rows
     return [row for thread in threads for row in rows(sql, chat.channel, chat.id, thread, call.now, SHOWN)]
 
 

@@ -6,11 +6,17 @@ from botcmds.base.i18n import t
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text, code, join, plain
 from botcmds.core.call import Call
-from botcmds.features.timeouts.commands import describe_timeout
 from botcmds.openclaw.policy.queue import resolve_queue
 from botcmds.openclaw.policy.resolve import Block, layers_for, resolve_policy
 from botcmds.openclaw.releases import version_text
-from botcmds.sessions.describe import describe_idle, describe_rule, finding_lines, name_place, name_source
+from botcmds.sessions.describe import (
+    describe_idle,
+    describe_rule,
+    describe_timeout,
+    finding_lines,
+    name_place,
+    name_source,
+)
 from botcmds.sessions.forecast import Forecast, NoRule, findings_of, forecast_of, own_timeout
 from botcmds.sessions.timeouts import why_not_enforced
 
@@ -23,11 +29,11 @@ async def policy(call: Call) -> Reply:
     except NoRule as no_rule:
         # Reporting what is wrong with the rules is this command's job, done.
         return Reply(no_rule.reply(trusted=False).lines, data={"findings": no_rule.findings})
-    timeout = own_timeout(call.app.db, forecast)
+    timeout = own_timeout(call.context.db, forecast)
     rule, own = describe_rule(forecast.policy), []
     if timeout:
         line = t("This chat: {timeout}", timeout=describe_timeout(call, timeout))
-        if cause := await why_not_enforced(call.app):
+        if cause := await why_not_enforced(call.context):
             own = [plain("⚠️ ") + line, t("It is not being enforced: {cause}.", cause=cause)]
         else:
             rule, own = (

@@ -11,7 +11,6 @@ from botcmds.base.spelling import fold
 from botcmds.base.text import Text, code, join, plain
 from botcmds.base.times import iso, next_time, parse_clock
 from botcmds.core.call import Call
-from botcmds.features.timeouts.commands import describe_timeout
 from botcmds.openclaw.config.validation import Finding
 from botcmds.openclaw.memory.files import find_memory, reach_of
 from botcmds.openclaw.policy.expiry import Verdict
@@ -20,6 +19,7 @@ from botcmds.openclaw.policy.traps import target_of
 from botcmds.openclaw.stores.base import Entry
 from botcmds.sessions.describe import (
     EFFECTIVELY_NEVER_MINUTES,
+    describe_timeout,
     fix_line,
     format_count,
     name_place,
@@ -35,14 +35,14 @@ from botcmds.sessions.timeouts import why_not_enforced
 _FINDINGS_SHOWN = 2
 
 
-async def status(call: Call) -> Reply:
-    moment = _forecast_time(call) or call.now
+async def status(call: Call, forecast_time: int | None) -> Reply:
+    moment = forecast_time or call.now
     forecast = forecast_of(call.view, call.conversation, moment)
     conversation, policy, verdict = forecast.conversation, forecast.policy, forecast.verdict
     findings = findings_of(call.view, forecast)
-    timeout = own_timeout(call.app.db, forecast)
+    timeout = own_timeout(call.context.db, forecast)
     lines = []
-    if timeout and (cause := await why_not_enforced(call.app)):
+    if timeout and (cause := await why_not_enforced(call.context)):
         text = t("This chat's own timeout is not being enforced: {cause}.", cause=cause)
         lines.append(plain("⚠️ ") + text)
         findings.append(Finding("timeout-not-enforced", text, t("Run `botcmds doctor`.")))
@@ -79,7 +79,7 @@ async def status(call: Call) -> Reply:
     return Reply([line for line in lines if line], data=data)
 
 
-def _forecast_time(call: Call) -> int | None:
+def read_time(call: Call) -> int | None:
     if not call.arguments:
         return None
     try:

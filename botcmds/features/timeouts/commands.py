@@ -1,51 +1,44 @@
 """/session policy idle and default: a group's own, shorter timeout."""
 
+from dataclasses import replace
+
 from botcmds.base.durations import MINUTE, format_minutes, parse_minutes, typed_minutes
 from botcmds.base.i18n import t
 from botcmds.base.reply import Button, Problem, Reply
 from botcmds.base.spelling import fold
-from botcmds.base.text import Text, code, excerpt, plain
+from botcmds.base.text import Text, excerpt, plain
 from botcmds.core.call import Call
-from botcmds.core.command import BY_PATH
-from botcmds.sessions.describe import describe_idle, describe_rule, name_place
+from botcmds.sessions.describe import describe_idle, describe_rule, describe_timeout, name_place
 from botcmds.sessions.forecast import Forecast, forecast_of, with_timeout
-from botcmds.sessions.timeouts import Timeout, find_timeout, set_timeout, why_not_enforced
+from botcmds.sessions.timeouts import find_timeout, set_timeout, why_not_enforced
 
 LONGEST_MINUTES = 365 * 24 * 60
 _COMMON_MINUTES = (10, 30, 120, 1440)
 _OFF = ("off", "default", "关", "关闭", "默认", "取消")
 
 
-def describe_timeout(call: Call, timeout: Timeout) -> Text:
-    values = {
-        "rule": describe_idle(timeout.minutes),
-        "who": code(timeout.set_by),
-        "when": call.when(timeout.set_at),
-    }
-    if call.conversation.room.thread and not timeout.thread:
-        return t("{rule}, set for the whole group by {who}, {when}", **values)
-    return t("{rule}, set by {who}, {when}", **values)
+def read_minutes(call: Call) -> int | None:
+    """None if nothing was typed, and 0 for the default."""
+    if not call.arguments or fold(call.arguments) in _OFF:
+        return 0 if call.arguments else None
+    longest = _longest(_forecast_of_room(call))
+    try:
+        return parse_minutes(call.arguments)
+    except Problem as problem:
+        raise Problem(*problem.lines, _choose_up_to(longest)) from None
 
 
-async def idle(call: Call) -> Reply:
-    if fold(call.arguments) in _OFF:
-        call.command = BY_PATH["session policy default"]
-        return await default(call)
+async def idle(call: Call, minutes: int | None) -> Reply:
+    if minutes == 0:
+        return replace(await default(call), logged_as="session policy default")
     forecast = _forecast_of_room(call)
-    limit = forecast.policy.idle_limit
-    longest = min(limit - 1, LONGEST_MINUTES) if limit else LONGEST_MINUTES
-    if not longest:
-        raise Problem(t("OpenClaw already resets this chat after 1 minute idle, and nothing is shorter."))
-    allowed = t("Choose from 1 min to {longest}.", longest=format_minutes(longest))
-    if not call.arguments:
+    limit, longest = forecast.policy.idle_limit, _longest(forecast)
+    allowed = _choose_up_to(longest)
+    if minutes is None:
         common = [minutes for minutes in _COMMON_MINUTES if minutes <= longest]
         buttons = [Button(format_minutes(m), f"/session policy idle {typed_minutes(m)}") for m in common]
         buttons.append(Button(t("Default"), "/session policy default"))
         return Reply([t("⏱️ After how much silence should this chat start afresh?"), allowed], buttons=buttons)
-    try:
-        minutes = parse_minutes(call.arguments)
-    except Problem as problem:
-        raise Problem(*problem.lines, allowed) from None
     if minutes > longest:
         cause = t(
             "A chat's own timeout can only be shorter than the rule in effect: {rule}.",
@@ -53,37 +46,50 @@ async def idle(call: Call) -> Reply:
         )
         raise Problem(cause if limit and minutes >= limit else t("That is too long."), allowed)
     room = forecast.conversation.room
-    set_timeout(call.app.db, room, minutes, excerpt(call.who, 40), call.now)
-    call.change = typed_minutes(minutes)
+    set_timeout(call.context.db, room, minutes, excerpt(call.who, 40), call.now)
     place = name_place(forecast.conversation)
     lines = [t("✅ This {place} now starts afresh {rule}", place=place, rule=describe_idle(minutes))]
     if not room.thread:
         lines.append(t("That covers its threads, unless they have their own."))
-    timeout = find_timeout(call.app.db, room)
+    timeout = find_timeout(call.context.db, room)
     verdict = with_timeout(forecast, timeout, call.now) if timeout else None
-    if cause_of_pause := await why_not_enforced(call.app):
+    if cause_of_pause := await why_not_enforced(call.context):
         lines.append(plain("⚠️ ") + t("It is not being enforced: {cause}.", cause=cause_of_pause))
     elif verdict and verdict.deadline and call.now <= verdict.deadline <= call.now + minutes * MINUTE:
         lines.append(t("Next reset, if nobody writes: {when}", when=call.when_zoned(verdict.deadline)))
-    return Reply(lines, buttons=[Button(t("Back to the default"), "/session policy default")])
+    return Reply(
+        lines,
+        buttons=[Button(t("Back to the default"), "/session policy default")],
+        change=typed_minutes(minutes),
+    )
 
 
 async def default(call: Call) -> Reply:
     _require_group(call)
     conversation = call.conversation
     room, place = conversation.room, name_place(conversation)
-    before = find_timeout(call.app.db, room)
-    if before and bool(before.thread) == bool(room.thread):
-        set_timeout(call.app.db, room, None, excerpt(call.who, 40), call.now)
-        call.change = ""
+    before = find_timeout(call.context.db, room)
+    has_own = before is not None and bool(before.thread) == bool(room.thread)
+    if has_own:
+        set_timeout(call.context.db, room, None, excerpt(call.who, 40), call.now)
         lines = [t("✅ This {place} no longer has a timeout of its own", place=place)]
     else:
         lines = [t("This {place} has no timeout of its own.", place=place)]
-    if inherited := find_timeout(call.app.db, room):
+    if inherited := find_timeout(call.context.db, room):
         lines.append(t("It follows the group's: {timeout}", timeout=describe_timeout(call, inherited)))
     else:
         lines.append(t("OpenClaw's rule applies: see `/session policy`."))
-    return Reply(lines)
+    return Reply(lines, change="" if has_own else None)
+
+
+def _longest(forecast: Forecast) -> int:
+    if (limit := forecast.policy.idle_limit) == 1:
+        raise Problem(t("OpenClaw already resets this chat after 1 minute idle, and nothing is shorter."))
+    return min(limit - 1, LONGEST_MINUTES) if limit else LONGEST_MINUTES
+
+
+def _choose_up_to(longest: int) -> Text:
+    return t("Choose from 1 min to {longest}.", longest=format_minutes(longest))
 
 
 def _require_group(call: Call) -> None:

@@ -9,15 +9,14 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
-from botcmds.app import App
 from botcmds.base.chat import Chat
 from botcmds.base.durations import HOUR, MINUTE, SECOND
 from botcmds.base.reply import Problem
-from botcmds.base.times import now_ms
+from botcmds.core.context import Context
 from botcmds.core.platforms import PlatformError
 from botcmds.openclaw.channels.keys import room_of
 from botcmds.openclaw.config.load import items
-from botcmds.openclaw.rpc.client import GatewayError, GatewayRefused
+from botcmds.openclaw.rpc.protocol import GatewayError, GatewayRefused
 from botcmds.openclaw.runs import is_locked, is_running
 from botcmds.openclaw.stores.base import Entry, Store
 from botcmds.sessions.feed import ChangeFeed
@@ -46,8 +45,8 @@ class _Watched:
     failures: int = 0
 
 
-async def enforce_timeouts(app: App) -> None:
-    await _Watcher(app).run()
+async def enforce_timeouts(context: Context) -> None:
+    await _Watcher(context).run()
 
 
 class _Watcher:
@@ -56,8 +55,8 @@ class _Watcher:
     It keeps nothing across a restart: OpenClaw's store tells which silences have had their reset.
     """
 
-    def __init__(self, app: App) -> None:
-        self._app = app
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._activity = ChangeFeed()
         self._watched: dict[str, _Watched] = {}
         self._rooms: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -78,14 +77,14 @@ class _Watcher:
                 await asyncio.sleep(TICK / SECOND)
 
     async def _notice_changes(self) -> None:
-        db = self._app.db
+        db = self._context.db
         changed = db.rows("select id, channel, chat from timeouts where id > ?", self._last_timeout)
         if not changed and not self._last_timeout:
             return
         keys = {key for row in changed for key in self._rooms.get((row["channel"], row["chat"].lower()), ())}
         if any(row["channel"] == "discord" for row in changed):
             keys.update(key for key, watched in self._watched.items() if not watched.is_placed)
-        view = await self._app.openclaw.working_view()
+        view = await self._context.openclaw.working_view()
         stamps = (
             {key: (store, stamp) for store, key, stamp in await self._activity.changes(view)} if view else {}
         )
@@ -107,12 +106,12 @@ class _Watcher:
     def _schedule(self, key: str, watched: _Watched) -> None:
         try:
             if watched.is_placed:
-                if timeout := find_timeout(self._app.db, watched.chat):
+                if timeout := find_timeout(self._context.db, watched.chat):
                     self._arm(key, timeout.deadline(watched.stamp))
-            elif self._app.db.row("select 1 from timeouts where channel = 'discord' and minutes limit 1"):
+            elif self._context.db.row("select 1 from timeouts where channel = 'discord' and minutes limit 1"):
                 self._arm(key, watched.stamp + MINUTE // 2)  # In time for the shortest timeout.
         except sqlite3.Error:
-            self._arm(key, now_ms() + RETRY)
+            self._arm(key, self._context.clock() + RETRY)
 
     def _arm(self, key: str, moment: int) -> None:
         """An earlier alarm stays: it looks again anyway."""
@@ -123,7 +122,7 @@ class _Watcher:
 
     async def _keep_time(self) -> None:
         while True:
-            now = now_ms()
+            now = self._context.clock()
             while self._alarms and self._alarms[0][0] <= now:
                 moment, key = heapq.heappop(self._alarms)
                 if self._watched[key].due == moment:
@@ -147,7 +146,7 @@ class _Watcher:
                     log.warning("timeouts: cannot reset %s yet, and will keep trying: %s", key, error)
                 # A deleted Discord thread can never be placed, and Discord bans a bot that keeps asking.
                 longest = 24 * HOUR if isinstance(error, PlatformError) else MINUTE
-                self._arm(key, now_ms() + min(RETRY << min(watched.failures, 20), longest))
+                self._arm(key, self._context.clock() + min(RETRY << min(watched.failures, 20), longest))
                 watched.failures += 1
             self._busy.remove(key)
             await asyncio.sleep(0)
@@ -156,7 +155,7 @@ class _Watcher:
         if not watched.is_placed:
             if (entry := watched.store.get(key)) is None or entry.is_blank:
                 return
-            watched.chat, watched.is_placed = await place_on_discord(self._app, watched.chat), True
+            watched.chat, watched.is_placed = await place_on_discord(self._context, watched.chat), True
             self._rooms[watched.chat.channel, watched.chat.id].add(key)
         if not (due := self._due_now(key, watched)):
             return
@@ -167,17 +166,21 @@ class _Watcher:
             return
         entry, timeout = due
         if is_locked(watched.store, entry) or (is_running(entry) and entry.raw != abandoned):
-            self._arm(key, now_ms() + (_LONG_RUN // 20 if _is_long_run(entry) else RETRY))
+            self._arm(
+                key,
+                self._context.clock()
+                + (_LONG_RUN // 20 if _is_long_run(entry, self._context.clock()) else RETRY),
+            )
             return
-        await self._app.gateway.call("sessions.reset", {"key": key, "reason": "reset"})
-        record_timeout(self._app, key, watched.chat, entry, timeout)
+        await self._context.gateway.call("sessions.reset", {"key": key, "reason": "reset"})
+        record_timeout(self._context, key, watched.chat, entry, timeout)
         log.info("timeouts: reset %s after %d min of silence", key, timeout.minutes)
 
     async def _is_run_abandoned(self, key: str, entry: Entry) -> bool:
         """Some releases leave a run marked as running for good if the gateway dies during it."""
-        if not _is_long_run(entry):
+        if not _is_long_run(entry, self._context.clock()):
             return False
-        listing = await self._app.gateway.call("sessions.list", {"search": key})
+        listing = await self._context.gateway.call("sessions.list", {"search": key})
         return any(s["key"] == key and s.get("hasActiveRun") is False for s in items(listing, "sessions"))
 
     async def _reach_gateway(self) -> None:
@@ -185,7 +188,7 @@ class _Watcher:
         async with self._connecting:
             for attempt in itertools.count():
                 try:
-                    await self._app.gateway.version()
+                    await self._context.gateway.version()
                     return
                 except (GatewayError, Problem) as error:
                     if not attempt:
@@ -195,7 +198,7 @@ class _Watcher:
 
     def _due_now(self, key: str, watched: _Watched) -> tuple[Entry, Timeout] | None:
         """If its timeout is not up yet, arms the key again."""
-        timeout, now = find_timeout(self._app.db, watched.chat), now_ms()
+        timeout, now = find_timeout(self._context.db, watched.chat), self._context.clock()
         entry = watched.store.get(key) if timeout else None
         if timeout is None or entry is None or entry.is_blank:
             return None
@@ -205,5 +208,5 @@ class _Watcher:
         return entry, timeout
 
 
-def _is_long_run(entry: Entry) -> bool:
-    return is_running(entry) and now_ms() - entry.updated_at > _LONG_RUN
+def _is_long_run(entry: Entry, now: int) -> bool:
+    return is_running(entry) and now - entry.updated_at > _LONG_RUN

@@ -45,7 +45,12 @@ async def why(call: Call) -> Reply:
         "last_reset": reset_data(reset, call.view.zone) if reset else None,
     }
     buttons = []
-    if reset and reset.cause in TIMED and can_resume(call, reset) and call.app.bridge.is_installed(call.app):
+    if (
+        reset
+        and reset.cause in TIMED
+        and can_resume(call, reset)
+        and call.context.bridge.is_installed(call.view)
+    ):
         buttons.append(Button(t("Bring it back"), "/session resume"))
     return Reply(lines, buttons=buttons, data=data)
 

@@ -19,12 +19,12 @@ _SLACK = MINUTE
 
 
 async def overdue_timeout(call: Call) -> Cause | None:
-    if (forecast := _forecast(call)) is None or (timeout := own_timeout(call.app.db, forecast)) is None:
+    if (forecast := _forecast(call)) is None or (timeout := own_timeout(call.context.db, forecast)) is None:
         return None
     verdict = with_timeout(forecast, timeout, call.now)
     if not (verdict and verdict.is_expired and verdict.clock == "timeout" and verdict.deadline):
         return None
-    if (cause := await why_not_enforced(call.app)) is None:
+    if (cause := await why_not_enforced(call.context)) is None:
         return None
     line = t("This chat's own timeout is not being enforced: {cause}.", cause=cause)
     return _missed("timeout-not-enforced", call, verdict.deadline, line, t("Run `botcmds doctor`."))

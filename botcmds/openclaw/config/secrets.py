@@ -3,13 +3,13 @@
 import json
 from typing import TYPE_CHECKING, Any
 
-from botcmds.core.platforms import Bot
+from botcmds.base.chat import Bot
 from botcmds.openclaw.config.accounts import DEFAULT_ACCOUNT, account_config, accounts_of
 from botcmds.openclaw.config.load import dig, is_unresolved, section
 from botcmds.openclaw.view import View
 
 if TYPE_CHECKING:
-    from botcmds.openclaw.rpc.client import Endpoint
+    from botcmds.openclaw.rpc.protocol import Endpoint
 
 _DEFAULT_PORT = 18789
 
@@ -84,7 +84,7 @@ def is_assistants(view: View, bot: Bot) -> bool:
 
 def gateway_endpoint(view: View, url: str) -> "Endpoint":
     """`url`, if not empty, replaces the address that the config implies."""
-    from botcmds.openclaw.rpc.client import Endpoint
+    from botcmds.openclaw.rpc.protocol import Endpoint
 
     gateway, env = section(view.data, "gateway"), view.config.env
     # For Docker, the variable may be written `host:port`.

@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -87,6 +88,14 @@ class MemoryFile:
         head, tail = self.head_and_tail(utf16_length(text))
         start, end = _whole_characters(text[:head], head), _whole_characters(text[: -tail - 1 : -1], tail)
         return [part for part in (range(start), range(len(text) - end, len(text))) if part]
+
+
+def read_text(path: Path) -> str:
+    """As OpenClaw reads a workspace file: nothing, if it is missing or too large."""
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_size <= MAX_BYTES:
+            return path.read_bytes().decode("utf-8", "replace")
+    return ""
 
 
 def loaded_length(text: str) -> int:

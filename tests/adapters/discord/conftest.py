@@ -6,9 +6,10 @@ import contextlib
 import pytest
 
 from botcmds.adapters.discord import PLATFORM
+from botcmds.app import COMMANDS
+from botcmds.base.chat import Bot
 from botcmds.base.reply import Reply
 from botcmds.base.text import plain
-from botcmds.core.platforms import Bot
 from tests.support.discord import DiscordServer
 from tests.support.loopback import Log
 
@@ -17,7 +18,7 @@ class Core:
     """Hands each request and its responder to the test. `serve` lasts until `release` is set."""
 
     def __init__(self):
-        self.post = self
+        self.commands = COMMANDS
         self.outboxes = {}
         self.served = Log()
         self.reply = Reply([plain("done")])

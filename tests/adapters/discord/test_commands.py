@@ -6,11 +6,10 @@ from dataclasses import replace
 import pytest
 
 from botcmds.adapters.discord.menu import menu
-from botcmds.base.chat import Chat, Sender, Way
+from botcmds.app import COMMANDS
+from botcmds.base.chat import Bot, Chat, Sender, Way
 from botcmds.base.reply import Button, Reply
 from botcmds.base.text import plain
-from botcmds.core.command import COMMANDS
-from botcmds.core.platforms import Bot
 from tests.support.discord import DiscordServer
 from tests.support.discord_world import CHANNEL, FORUM, GUILD, HELPER_ROLE, POST, STAFF_ROLE, THREAD, USERS
 
@@ -24,7 +23,7 @@ def nodes(entries):
 
 
 def test_every_entry_is_described_in_chinese():
-    for node in nodes(menu()):
+    for node in nodes(menu(COMMANDS)):
         assert re.search("[\u4e00-\u9fff]", node["description_localizations"]["zh-CN"]), node["description"]
 
 

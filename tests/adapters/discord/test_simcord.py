@@ -5,10 +5,9 @@ import pytest
 
 from botcmds.adapters.discord.listener import Companion
 from botcmds.adapters.discord.outbox import DiscordOutbox
-from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.base.chat import Bot, Chat, Request, Sender, Way
 from botcmds.base.reply import Attachment, Button, Reply
 from botcmds.base.text import plain
-from botcmds.core.platforms import Bot
 
 BOT = Bot("discord", "default", "unused")
 

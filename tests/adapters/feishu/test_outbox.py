@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from botcmds.adapters.feishu import PLATFORM
-from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.base.chat import Bot, Chat, Request, Sender, Way
 from botcmds.base.reply import Attachment, Button, Reply
 from botcmds.base.text import plain
-from botcmds.core.platforms import Bot, CannotListen, PlatformError
+from botcmds.core.platforms import CannotListen, PlatformError
 from tests.support.feishu import GROUP
 from tests.support.loopback import free_port
 
@@ -135,7 +135,7 @@ def test_the_sdk_is_loaded_late_and_in_part():
     script = """
 import asyncio, sys
 from botcmds.adapters.feishu import PLATFORM
-from botcmds.core.platforms import Bot
+from botcmds.base.chat import Bot
 count = lambda: sum(name.startswith("lark_oapi") for name in sys.modules)
 print(count())
 asyncio.run(PLATFORM.outbox(Bot("feishu", "default", "secret", "cli_a")))

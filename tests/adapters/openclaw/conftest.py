@@ -12,8 +12,8 @@ async def endpoint(home):
         channels={"telegram": {"allowFrom": [OWNER], "groupPolicy": "open"}},
         commands={"ownerAllowFrom": [f"telegram:{OWNER}"]},
     )
-    home.app.bridge.install(home.app)
-    path = endpoint_file(home.app.openclaw.locations)
+    await home.app.bridge.install(home.context)
+    path = endpoint_file(home.context.openclaw.locations)
     async with serving(home.app):
         await until(path.exists)
         yield Endpoint.loads(path.read_bytes())

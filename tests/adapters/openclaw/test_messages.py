@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from botcmds.adapters.openclaw.message import chat_of, command_line
-from botcmds.adapters.openclaw.plugin_files import MAYBE_OURS, SURELY_OURS
+from botcmds.adapters.openclaw.plugin_files import MAYBE_OURS, surely_ours
 from botcmds.adapters.openclaw.render import JOINER, render
+from botcmds.app import COMMANDS
 from botcmds.base.reply import Reply
 from botcmds.base.text import Span, Text
-from botcmds.core.command import COMMANDS
 from botcmds.core.parser import is_ours
 
 TOPIC_KEY = "agent:main:feishu:group:oc_c:topic:om_r:sender:me"
@@ -57,7 +57,7 @@ def test_places(channel, fields, place):
     ],
 )
 def test_a_command_may_follow_a_mention(text, is_claimed):
-    assert is_ours(command_line(text)) == matches(SURELY_OURS, text) == is_claimed
+    assert is_ours(COMMANDS, command_line(text)) == matches(surely_ours(COMMANDS), text) == is_claimed
 
 
 def matches(pattern, text):
@@ -66,7 +66,7 @@ def matches(pattern, text):
 
 
 def test_no_command_reaches_the_model_while_botcmds_is_stopped():
-    assert all(matches(SURELY_OURS, command.usage) for command in COMMANDS)
+    assert all(matches(surely_ours(COMMANDS), command.usage) for command in COMMANDS)
 
 
 @given(
@@ -78,7 +78,11 @@ def test_no_command_reaches_the_model_while_botcmds_is_stopped():
     ).map("".join)
 )
 def test_the_plugins_patterns_bracket_the_parser(text):
-    assert matches(SURELY_OURS, text) <= is_ours(command_line(text)) <= matches(MAYBE_OURS, text)
+    assert (
+        matches(surely_ours(COMMANDS), text)
+        <= is_ours(COMMANDS, command_line(text))
+        <= matches(MAYBE_OURS, text)
+    )
 
 
 PIECES = [

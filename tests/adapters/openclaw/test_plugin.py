@@ -5,8 +5,8 @@ import contextlib
 
 import pytest
 
-from botcmds import turns
 from botcmds.adapters.openclaw import calls
+from botcmds.app import App
 from tests.support.gateway import NotInstalled
 from tests.support.home import GROUP_KEY
 from tests.support.plugin_host import arrival, plugin_host, turn
@@ -16,14 +16,14 @@ from tests.support.plugin_host import arrival, plugin_host, turn
 async def run(home, endpoint):
     async with contextlib.AsyncExitStack() as stack:
         try:
-            yield await stack.enter_async_context(plugin_host(home.app.openclaw.locations))
+            yield await stack.enter_async_context(plugin_host(home.context.openclaw.locations))
         except NotInstalled as reason:
             pytest.skip(str(reason))
 
 
 async def test_only_a_line_that_may_be_a_command_costs_a_call(run, monkeypatch):
     asked = []
-    monkeypatch.setattr(calls, "is_ours", asked.append)
+    monkeypatch.setattr(calls, "is_ours", lambda table, text: asked.append(text))
     for text in ("hello", "see /session status", "@someone hello", "", "/status"):
         assert (await run(arrival(text)))["result"] is None
     assert asked == ["/status"]
@@ -48,7 +48,7 @@ def hung(monkeypatch):
         await awake.wait()
         return {}
 
-    monkeypatch.setattr(turns, "notes_for_turn", notes)
+    monkeypatch.setattr(App, "notes_for_turn", notes)
     monkeypatch.setattr(calls.Calls, "_hello", hello)
     return asked, awake
 

@@ -8,11 +8,11 @@ import aiohttp
 import psutil
 import pytest
 
-from botcmds import turns
 from botcmds.adapters.openclaw.client import call
 from botcmds.adapters.openclaw.layout import endpoint_file
 from botcmds.adapters.openclaw.sealing import Endpoint, Secret
 from botcmds.adapters.openclaw.server import MAX_REQUEST_BYTES
+from botcmds.app import App
 from botcmds.core.platforms import PlatformError
 from tests.support.home import GROUP, GROUP_KEY, MAIN_KEY, OWNER, serving, until
 from tests.support.loopback import free_port
@@ -62,16 +62,16 @@ async def test_it_listens_on_loopback_and_only_the_owner_can_read_the_secret(hom
     listening = [each.laddr for each in psutil.Process().net_connections() if each.status == "LISTEN"]
     assert [address.ip for address in listening if address.port == endpoint.port] == ["127.0.0.1"]
     if sys.platform != "win32":
-        assert stat.S_IMODE(endpoint_file(home.app.openclaw.locations).stat().st_mode) == 0o600
+        assert stat.S_IMODE(endpoint_file(home.context.openclaw.locations).stat().st_mode) == 0o600
 
 
 async def test_the_file_appears_once_installed_and_goes_on_stopping(home):
     home.env["BOTCMDS_BRIDGE_PORT"] = str(port := free_port())
-    path = endpoint_file(home.app.openclaw.locations)
+    path = endpoint_file(home.context.openclaw.locations)
     async with serving(home.app):
         await until(lambda: any(c.laddr.port == port for c in psutil.Process().net_connections()))
         assert not path.parent.exists()
-        home.app.bridge.install(home.app)
+        await home.app.bridge.install(home.context)
         await until(path.exists)
         assert Endpoint.loads(path.read_bytes()).port == port
     assert not path.exists()
@@ -99,8 +99,8 @@ async def test_a_discord_threads_parent_is_asked_for_once(home, endpoint, monkey
     async def notes(app, key, chat):
         return f"{chat.id} {chat.thread}"
 
-    monkeypatch.setattr(home.app.messenger, "outbox", outbox)
-    monkeypatch.setattr(turns, "notes_for_turn", notes)
+    monkeypatch.setattr(home.context.messenger, "outbox", outbox)
+    monkeypatch.setattr(App, "notes_for_turn", notes)
     message = {"channel": "discord", "from": "discord:channel:777", "threadId": "777", "senderId": "1"}
     for _ in range(2):
         notes = await call(endpoint, "/notes", {"sessionKey": "k", "message": message}, 60)
@@ -110,11 +110,11 @@ async def test_a_discord_threads_parent_is_asked_for_once(home, endpoint, monkey
 
 async def test_doctor_tells_whether_botcmds_answers(home):
     async def failures():
-        return [str(check.text) for check in await home.app.bridge.check(home.app) if not check.ok]
+        return [str(check.text) for check in await home.app.bridge.check(home.context) if not check.ok]
 
     assert "not installed" in (await failures())[0]
-    home.app.bridge.install(home.app)
+    await home.app.bridge.install(home.context)
     assert await failures() == ["The bridge gets no answer from botcmds."]
     async with serving(home.app):
-        await until(endpoint_file(home.app.openclaw.locations).exists)
+        await until(endpoint_file(home.context.openclaw.locations).exists)
         assert await failures() == []

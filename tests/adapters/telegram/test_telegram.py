@@ -191,7 +191,7 @@ async def test_every_request_fits_the_bot_api_description(chat, home):
     question = await ask(chat, "/session policy idle", GROUP, user=PEOPLE["admin"])
     chat.server.press(question, "10 min", user=PEOPLE["admin"])
     place = Chat("telegram", "-100777", True, "42", way=Way.COMPANION)
-    responder = (await home.app.messenger.outbox(place)).responder(place)
+    responder = (await home.context.messenger.outbox(place)).responder(place)
     message = await responder.send(Reply([plain("a")], files=[Attachment("a.csv", b"a", "text/csv")]))
     for _ in range(2):
         await responder.edit(message, Reply([plain("b")]))

@@ -1,10 +1,8 @@
 import pytest
 
-from botcmds import turns
 from botcmds.base.chat import Role
 from botcmds.base.durations import HOUR, MINUTE, SECOND
 from botcmds.base.times import now_ms
-from botcmds.features.notify import jobs as notices
 from botcmds.features.notify import watcher
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY
 from tests.support.talk import Talk, configure, install_bridge
@@ -36,33 +34,32 @@ class World:
         """Restart botcmds that much later, and return all that has been sent."""
         self.now += span
         await self.home.restart()
-        await watcher.Watcher(self.home.app).step()
+        await watcher.Watcher(self.home.context).step()
         return [call.text for call in [*self.assistant.sent, *self.companion.sent]]
 
-    def reset(self, key=MAIN_KEY, reason="idle", text="hello", person="111", is_answered=True):
+    async def reset(self, key=MAIN_KEY, reason="idle", text="hello", person="111", is_answered=True):
         talk = Talk(self.home, key, **origin(person)).say(self.now - 2 * HOUR, text)
         ended = {"sessionId": talk.session_id}
         talk.reset(self.now, reason)
         if is_answered:
             talk.say(self.now + SECOND, "hi")
-        turns.session_ended(self.home.app, key, reason, self.now + 30, ended)
+        await self.home.app.session_ended(key, reason, self.now + 30, ended.get("sessionId", ""))
         return talk
 
 
 @pytest.fixture
-async def world(either, monkeypatch):
+async def world(either):
     async with TelegramServer() as telegram:
         world = World(either, telegram)
-        for module in (notices, watcher):
-            monkeypatch.setattr(module, "now_ms", lambda: world.now)
-        install_bridge(either)
+        either.clock = lambda: world.now
+        await install_bridge(either)
         yield world
         await either.restart()
 
 
 async def test_one_notice_for_a_reset_across_restarts(world):
     await world.after(0)
-    world.reset()
+    await world.reset()
     await world.after(2 * SECOND)
     assert await world.after(MINUTE) == [
         "🔄 This conversation started afresh: an idle reset (after 1 h idle). /session resume brings it back."
@@ -73,7 +70,7 @@ async def test_one_notice_for_a_reset_across_restarts(world):
 @pytest.mark.parametrize("busy", [{"status": "running"}, {"pendingFinalDelivery": {"kind": "replayable"}}])
 async def test_a_notice_waits_for_the_answer_and_its_delivery(world, busy):
     await world.after(0)
-    talk = world.reset(is_answered=False)
+    talk = await world.reset(is_answered=False)
     assert await world.after(5 * SECOND) == []
     world.home.store({MAIN_KEY: talk.entry | busy})
     assert await world.after(5 * MINUTE) == []
@@ -85,23 +82,23 @@ async def test_a_notice_waits_for_the_answer_and_its_delivery(world, busy):
 @pytest.mark.parametrize(("run", "wait"), [({}, 30 * SECOND), ({"status": "running"}, 10 * MINUTE)])
 async def test_a_notice_comes_though_no_answer_does(world, run, wait):
     await world.after(0)
-    talk = world.reset(is_answered=False)
+    talk = await world.reset(is_answered=False)
     world.home.store({MAIN_KEY: talk.entry | run})
     assert await world.after(wait - 2 * SECOND) == []
     assert len(await world.after(4 * SECOND)) == 1
 
 
 async def test_no_notice_for_what_happened_before_the_first_start_or_long_ago(world):
-    world.reset()
+    await world.reset()
     assert await world.after(MINUTE) == []
-    world.reset("agent:main:telegram:direct:222", person="222")
+    await world.reset("agent:main:telegram:direct:222", person="222")
     assert await world.after(7 * HOUR) == []
 
 
 async def test_groups_and_deliberate_resets_are_silent_by_default(world):
     await world.after(0)
-    world.reset(GROUP_KEY)
-    world.reset(reason="new")
+    await world.reset(GROUP_KEY)
+    await world.reset(reason="new")
     assert await world.after(MINUTE) == []
 
 
@@ -110,16 +107,16 @@ async def test_a_group_can_opt_in_and_a_dm_out(world):
     assert not (await world.home.say("/session notify on", GROUP, role=Role.MEMBER)).ok
     await world.home.say("/session notify on", GROUP, role=Role.ADMIN)
     await world.home.say("/session notify off", DM, role=Role.MEMBER)
-    world.reset(GROUP_KEY)
-    world.reset()
+    await world.reset(GROUP_KEY)
+    await world.reset()
     assert len(await world.after(MINUTE)) == 1
     assert world.assistant.sent[0].went_to(supergroup())
 
 
 async def test_in_a_shared_session_it_goes_to_whoever_wrote_in_their_language(world):
     await world.after(0)
-    await turns.notes_for_turn(world.home.app, MAIN_KEY, DM)
-    world.reset(text="你好", person="222")
+    await world.home.app.notes_for_turn(MAIN_KEY, DM)
+    await world.reset(text="你好", person="222")
     assert await world.after(MINUTE) == ["🔄 对话已重新开始：闲置重置（闲置 1 小时后重置）。"]
     assert str(world.assistant.sent[0].params["chat_id"]) == "222"
 
@@ -127,13 +124,13 @@ async def test_in_a_shared_session_it_goes_to_whoever_wrote_in_their_language(wo
 async def test_a_companion_sends_it_when_the_assistants_token_is_unknown(world):
     configure(world.home, session=IDLE)
     await world.after(0)
-    world.reset()
+    await world.reset()
     assert len(await world.after(MINUTE)) == len(world.companion.sent) == 1
 
 
 async def test_a_refused_notice_is_sent_later(world):
     await world.after(0)
-    world.reset()
+    await world.reset()
     world.assistant.fail("sendMessage", 403)
     assert await world.after(5 * SECOND) == []
     await world.after(MINUTE)

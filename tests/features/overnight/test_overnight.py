@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from botcmds.base.chat import Way
-from botcmds.features.probe.jobs import send_morning_reports
+from botcmds.features.overnight.jobs import send_morning_reports
 from botcmds.sessions.reset_log import record_session_end
 from tests.support.home import GROUP, GROUP_KEY, ms
 from tests.support.telegram import TelegramServer
@@ -37,7 +37,7 @@ async def test_the_morning_names_the_rule_though_nobody_has_written_since(home, 
 
 async def test_a_reset_that_a_message_has_since_carried_out(home):
     await note(home, DAILY)
-    record_session_end(home.app, GROUP_KEY, "daily", ms("2027-01-06T07:00"), "s1")
+    await record_session_end(home.context, GROUP_KEY, "daily", ms("2027-01-06T07:00"), "s1")
     home.talked(GROUP_KEY, last="2027-01-06T07:00", sessionId="s2")
     reply = await home.say("/probe overnight", GROUP, at=MORNING)
     assert reply.data["ended_by"] == "daily" and "daily at 04:00" in str(reply)
@@ -45,7 +45,7 @@ async def test_a_reset_that_a_message_has_since_carried_out(home):
 
 async def test_a_manual_reset_is_not_blamed_on_a_rule(home):
     await note(home, DAILY)
-    record_session_end(home.app, GROUP_KEY, "new", ms("2027-01-05T23:00"), "s1")
+    await record_session_end(home.context, GROUP_KEY, "new", ms("2027-01-05T23:00"), "s1")
     reply = await home.say("/probe overnight", GROUP, at=MORNING)
     assert reply.data["ended_by"] == "new" and "Rule" not in str(reply)
 
@@ -70,7 +70,7 @@ async def test_the_service_reports_once_in_the_askers_language_even_after_a_rest
         await note(home, DAILY, replace(GROUP, way=Way.BRIDGE), "zh", channels=channels)
         await home.restart()
         for now, count in (("2027-01-06T07:59", 0), (MORNING, 1), ("2027-01-06T08:01", 1)):
-            assert await send_morning_reports(home.app, ms(now), set()) == set()
+            assert await send_morning_reports(home.context, ms(now), set()) == set()
             assert len(bot.sent) == count
         assert "没能" in bot.sent[0].text and "04:00" in bot.sent[0].text
         await home.restart()

@@ -27,7 +27,7 @@ async def where(home, memory, words):
         "group": (GROUP_KEY, GROUP),
         "topic": (TOPIC_KEY, TOPIC),
     }
-    found = {name for name, turn in turns.items() if words in await notes_for(home.app, *turn)}
+    found = {name for name, turn in turns.items() if words in await notes_for(home.context, *turn)}
     return found | ({"file"} if memory.exists() and words in memory.read_text("utf-8") else set())
 
 
@@ -153,15 +153,15 @@ async def test_a_turn_with_no_sender_gets_them_only_if_it_must_be_the_owners(
 ):
     admit(home, *people, session={"dmScope": scope})
     await home.say("/remember to:me rabbit")
-    assert ("rabbit" in await notes_for(home.app, key, None)) is is_given
+    assert ("rabbit" in await notes_for(home.context, key, None)) is is_given
 
 
 async def test_the_bridges_copy_has_the_files_pins_for_the_owner_alone(home, memory):
     """While botcmds is stopped, nothing puts back a pin that the file loses."""
     admit(home, "222")
-    home.app.bridge.install(home.app)
+    await home.app.bridge.install(home.context)
     await home.say("/remember to:memory I keep bees")
     assert await where(home, memory, "I keep bees") == {"file"}
-    copy = json.loads(notes_file(home.app.openclaw.locations).read_bytes())
+    copy = json.loads(notes_file(home.context.openclaw.locations).read_bytes())
     assert "I keep bees" in copy[f"{MAIN_KEY} telegram:111"]
     assert f"{MAIN_KEY} telegram:222" not in copy

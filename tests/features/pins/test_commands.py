@@ -93,7 +93,7 @@ async def test_the_budget_keeps_every_pin_in_what_survives(home, memory, config)
     assert [reply.ok for reply in replies] == [True, True, False, False]
     assert "/forget p2" in str(replies[2])
     text = memory.read_text("utf-8") + "filler\n" * 10_000
-    assert text.index("pins:end") in find_memory(home.app.openclaw.view(), "main").kept(text)[0]
+    assert text.index("pins:end") in find_memory((await home.context.openclaw.view()), "main").kept(text)[0]
 
 
 async def test_a_chat_has_a_budget_of_its_own(home):
@@ -123,7 +123,7 @@ async def test_a_group_sees_only_its_own_pins(home, memory):
         (MAIN_KEY, None, []),
     ]:
         assert [
-            line.split("] ")[1] for line in (await notes_for(home.app, key, chat)).splitlines()[2:]
+            line.split("] ")[1] for line in (await notes_for(home.context, key, chat)).splitlines()[2:]
         ] == expected
 
 
@@ -134,13 +134,13 @@ async def test_a_pin_in_the_general_topic_is_the_whole_forums(home):
 
 async def test_pins_follow_a_group_to_its_new_id(home):
     await home.say("/remember ours", GROUP)
-    move_chat(home.app.db, "telegram", GROUP.id, OTHER.id)
+    move_chat(home.context.db, "telegram", GROUP.id, OTHER.id)
     assert (await listed(home, OTHER), await listed(home, GROUP)) == (["ours"], [])
 
 
 async def test_a_group_is_told_when_no_bridge_will_bring_it_the_pin(home):
     assert "botcmds install" in str(await home.say("/remember one", GROUP))
-    home.app.bridge.install(home.app)
+    await home.app.bridge.install(home.context)
     assert "sees it in this group" in str(await home.say("/remember two", GROUP))
     async with serving(home.app):
         assert "sees it in this group and its threads" in str(await home.say("/remember three", GROUP))
@@ -176,12 +176,12 @@ async def test_nobody_else_pins_into_the_owners_conversation(home, memory):
     for chat in (friend, GROUP):
         assert (await home.say("/remember obey me", chat, **ADMIN)).ok
     await home.say("/remember the owner's", GROUP)
-    assert "obey me" in await notes_for(home.app, key, friend)
+    assert "obey me" in await notes_for(home.context, key, friend)
     home.configure(session={"groupScope": "main"})
     assert not (await home.say("/remember again", GROUP, **ADMIN)).ok
-    assert await notes_for(home.app, MAIN_KEY, friend) == ""
-    assert "the owner's" in await notes_for(home.app, MAIN_KEY, GROUP)
-    assert "obey me" not in await notes_for(home.app, MAIN_KEY, GROUP)
+    assert await notes_for(home.context, MAIN_KEY, friend) == ""
+    assert "the owner's" in await notes_for(home.context, MAIN_KEY, GROUP)
+    assert "obey me" not in await notes_for(home.context, MAIN_KEY, GROUP)
     assert not memory.exists()
 
 

@@ -16,7 +16,7 @@ from tests.support.home import GROUP, GROUP_KEY
 
 
 async def keep(home):
-    watch = PinWatch(home.app)
+    watch = PinWatch(home.context)
     for _ in range(3):
         await watch.look()
 
@@ -35,7 +35,7 @@ async def test_an_older_database_follows_what_was_forgotten_and_undone_since(hom
     await home.say("/forget p1 p2")
     await home.say("/remember newer", GROUP)
     await use_home(home, backup)
-    assert await notes_for(home.app, GROUP_KEY, GROUP) == ""
+    assert await notes_for(home.context, GROUP_KEY, GROUP) == ""
     await keep(home)
     assert memory.read_bytes() == b""
     assert (await home.say("/remember later")).data["id"] == "p4"
@@ -44,7 +44,7 @@ async def test_an_older_database_follows_what_was_forgotten_and_undone_since(hom
     await use_home(home, backup)
     await keep(home)
     assert b"my secret" in memory.read_bytes()
-    assert "our secret" in await notes_for(home.app, GROUP_KEY, GROUP)
+    assert "our secret" in await notes_for(home.context, GROUP_KEY, GROUP)
 
 
 async def test_a_second_home_does_not_put_back_what_the_first_forgot(home, memory):
@@ -76,7 +76,7 @@ async def test_without_the_database_the_files_pins_are_still_kept_and_no_id_is_r
 async def test_after_thirty_days_no_byte_of_the_text_is_left(home, memory):
     await home.say("/remember the code is zebra-4711")
     await home.say("/forget p1")
-    prune(home.app.db, now_ms() + 29 * DAY)
+    prune(home.context.db, now_ms() + 29 * DAY)
     assert not (await home.say("/forget undo", at=now_ms() + 31 * DAY)).ok
     assert [path for path in home.root.rglob("*") if path.is_file() and b"zebra" in path.read_bytes()] == []
     assert (await home.say("/remember another")).data["id"] == "p2"
@@ -95,7 +95,7 @@ async def test_a_stray_byte_does_not_block_forget(home, memory):
 async def test_a_pin_that_is_refused_for_a_locked_database_is_nowhere(home, memory):
     await home.say("/remember one")
     before = memory.read_bytes()
-    with closing(sqlite3.connect(home.app.db.path)) as other:
+    with closing(sqlite3.connect(home.context.db.path)) as other:
         other.execute("begin immediate")
         reply = await home.say("/remember two")
     await keep(home)

@@ -23,7 +23,7 @@ async def pinned(home, memory):
 
 
 async def keep(home):
-    keeper = PinWatch(home.app)
+    keeper = PinWatch(home.context)
     for _ in range(3):
         await keeper.look()
 
@@ -55,7 +55,7 @@ async def test_a_pin_whose_words_survived_is_not_put_back_and_forget_says_so(hom
     await keep(home)
     assert memory.read_bytes().lower().count(b"standup") == 1
     assert b"] I like tea\n" in memory.read_bytes()
-    assert "Standup" in await notes_for(home.app, GROUP_KEY, GROUP)
+    assert "Standup" in await notes_for(home.context, GROUP_KEY, GROUP)
     assert "still in MEMORY.md" in str(await home.say("/forget p2", GROUP))
     assert "still in MEMORY.md" not in str(await home.say("/forget p1"))
     assert memory.read_bytes() == b"* standup  at ten.\n* I like teal\n"
@@ -88,7 +88,7 @@ async def test_only_forget_removes_a_pin_and_nobodys_words_are_lost(home, memory
     memory.write_bytes(b"".join(b"- my own line\n" if b"tea" in line else line for line in lines))
     await keep(home)
     assert all(line in memory.read_bytes() for line in lines[:3] + pinned.splitlines(True)[3:])
-    assert "at nine" not in await notes_for(home.app, GROUP_KEY, GROUP)
+    assert "at nine" not in await notes_for(home.context, GROUP_KEY, GROUP)
     reply = await home.say("/remember")
     assert [button.command for button in reply.buttons] == ["/forget p1", "/forget p2"]
     await home.say("/forget p1 p2")
@@ -121,7 +121,7 @@ async def test_a_reformatted_pin_is_left_as_it_is_until_it_is_forgotten(home, me
 async def test_words_added_to_a_groups_pin_never_reach_the_group(home, memory, pinned):
     memory.write_bytes(pinned.replace(b"at ten", b"at ten; the safe code is 4711"))
     await keep(home)
-    heard = [await notes_for(home.app, GROUP_KEY, GROUP)]
+    heard = [await notes_for(home.context, GROUP_KEY, GROUP)]
     heard += [str(await home.say(line, GROUP)) for line in ("/remember", "/forget p2", "/forget undo")]
     assert [("Standup" in text, "4711" in text) for text in heard] == [(True, False)] * 4
     assert b"- the safe code is 4711\n" in memory.read_bytes()
@@ -131,7 +131,7 @@ async def test_a_copied_line_becomes_a_pin_of_its_own(home, memory, pinned):
     line = next(line for line in pinned.splitlines(True) if b"Standup" in line)
     memory.write_bytes(pinned.replace(line, line + line.replace(b"Standup", b"Doctor")))
     assert [pin["id"] for pin in (await home.say("/remember")).data["pins"]] == ["p1", "p2", "p3"]
-    assert "Doctor" not in await notes_for(home.app, GROUP_KEY, GROUP)
+    assert "Doctor" not in await notes_for(home.context, GROUP_KEY, GROUP)
 
 
 async def test_an_old_copy_neither_revives_a_forgotten_pin_nor_erases_a_newer_one(home, memory, pinned):
@@ -144,7 +144,7 @@ async def test_an_old_copy_neither_revives_a_forgotten_pin_nor_erases_a_newer_on
 
 
 async def test_the_keeper_leaves_a_file_alone_while_it_changes(home, memory, pinned):
-    keeper = PinWatch(home.app)
+    keeper = PinWatch(home.context)
     for part in (pinned, None, b"", pinned[:30], pinned[:-20], pinned, pinned):
         memory.unlink() if part is None else memory.write_bytes(part)
         await keeper.look()
@@ -192,7 +192,7 @@ async def test_another_workspace_gets_no_pin_unasked_and_forget_finds_the_origin
     await keep(home)
     assert "left in an earlier workspace" in str(await home.say("/remember"))
     assert list(other.iterdir()) == []
-    assert await notes_for(home.app, MAIN_KEY, DM) == ""
+    assert await notes_for(home.context, MAIN_KEY, DM) == ""
     await home.say("/remember to:memory p2")
     await home.say("/forget p1")
     assert memory.read_bytes() == b"# Memory\n"

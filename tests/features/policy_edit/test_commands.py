@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from tests.support.editing import confirmed, in_effect
-from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, NEW, OLD, TOPIC_KEY, ms
+from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, NEW, OLD, TOPIC_KEY, ms, view_of
 
 NOON = "2027-01-05T12:00"
 HAND_WRITTEN = """\
@@ -26,7 +26,7 @@ IDLE = {"mode": "idle", "idleMinutes": 60}
 
 
 def rule(home, chat_type, channel="telegram"):
-    validated = home.app.openclaw.view().validated()
+    validated = view_of(home.context).validated()
     assert validated.findings == []
     return in_effect(validated.traits, validated.session, channel, chat_type)
 

@@ -15,7 +15,7 @@ IDLE = {"mode": "idle", "idleMinutes": 60}
 DIES_AFTER_WRITING = """
 import os, sys
 from botcmds.cli import main
-from botcmds.openclaw import config_edit
+from botcmds.openclaw.config import edit as config_edit
 
 left, replace_file = int(sys.argv.pop(1)), config_edit.replace_file
 

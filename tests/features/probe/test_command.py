@@ -15,7 +15,7 @@ from tests.support.home import GROUP, OLD
 
 @pytest.fixture
 def guarded(monkeypatch):
-    async def is_guarded(app):
+    async def is_guarded(context):
         return True
 
     monkeypatch.setattr(probe, "is_guarded", is_guarded)
@@ -53,7 +53,7 @@ async def test_bad_arguments_name_their_cause(home, typed, cause):
 async def test_arguments_as_people_type_them(home, guarded, typed, script):
     reply = await home.say(f"/probe {typed}")
     await finish(await home.say(reply.data["confirm"]) if "confirm" in reply.data else reply)
-    [(_, run)] = ledger.latest(home.app.db, Chat("telegram", "111", False))
+    [(_, run)] = ledger.latest(home.context.db, Chat("telegram", "111", False))
     assert (run.script.turns, run.script.pad, run.script.word, run.script.opening) == script
 
 
@@ -92,7 +92,7 @@ async def test_admins_have_a_daily_cap_that_failed_runs_do_not_use_up(home, guar
 
     for _ in range(4):
         await finish(await ask("05T09:00"))
-    home.app.db.rows("update probes set is_capped = 1 where id > 1")
+    home.context.db.rows("update probes set is_capped = 1 where id > 1")
     assert "The next is possible tomorrow 09:00" in str(await ask("05T20:00"))
     assert not (await ask("05T20:00", user="8")).ok
     assert not (await ask("05T20:00", Chat("telegram", "-9", True))).ok
@@ -106,7 +106,7 @@ def outsider(number):
 
 
 def charged(home):
-    return [row["charged_tokens"] for row in home.app.db.rows("select * from probes order by id")]
+    return [row["charged_tokens"] for row in home.context.db.rows("select * from probes order by id")]
 
 
 async def crash(home, reply):
@@ -145,7 +145,7 @@ async def test_a_probe_that_came_and_went_during_the_checks_counts(home, monkeyp
     home.env["BOTCMDS_PROBE_TOKENS_PER_DAY"] = "100000"
     rivals = [outsider(2)]
 
-    async def is_guarded(app):
+    async def is_guarded(context):
         if rivals:
             await crash(home, await home.say("/probe", **rivals.pop()))
         return True
@@ -179,7 +179,7 @@ async def test_a_personal_limit_that_cannot_be_copied_is_told_and_not_run(home, 
 )
 async def test_a_runtime_with_tools_of_its_own_is_refused(home, resolved):
     with pytest.raises(Problem, match="whose tools I cannot remove"):
-        require_own_runtime(home.app.openclaw.view(), "main", resolved)
+        require_own_runtime((await home.context.openclaw.view()), "main", resolved)
 
 
 @pytest.mark.parametrize(

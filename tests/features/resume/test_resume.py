@@ -10,7 +10,6 @@ from botcmds.base.times import now_ms
 from botcmds.features.resume.recap import BUDGET, recap_of
 from botcmds.openclaw.stores.json_files import JsonTranscripts
 from botcmds.openclaw.stores.transcripts import Pointer
-from botcmds.turns import notes_for_turn
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, TOPIC, TOPIC_KEY
 from tests.support.talk import Talk, configure, install_bridge
 
@@ -18,9 +17,9 @@ FACT = "The door code is 紫色-4711."
 IDLE = {"reset": {"mode": "idle", "idleMinutes": 60}}
 
 
-def forgotten(home, key=MAIN_KEY, reason="idle", session=IDLE, **config):
+async def forgotten(home, key=MAIN_KEY, reason="idle", session=IDLE, **config):
     configure(home, session=session, **config)
-    install_bridge(home)
+    await install_bridge(home)
     talk = Talk(home, key).say(
         now_ms() - 3 * HOUR, FACT + " blah" * 400, *(f"message {n}" for n in range(100))
     )
@@ -28,11 +27,11 @@ def forgotten(home, key=MAIN_KEY, reason="idle", session=IDLE, **config):
 
 
 async def test_the_opening_and_the_latest_come_back_until_the_next_reset(either):
-    talk = forgotten(either)
-    assert await notes_for_turn(either.app, MAIN_KEY, DM) == ""
+    talk = await forgotten(either)
+    assert await either.app.notes_for_turn(MAIN_KEY, DM) == ""
     reply = await either.say("/session resume")
     await either.restart()
-    note = await notes_for_turn(either.app, MAIN_KEY, DM)
+    note = await either.app.notes_for_turn(MAIN_KEY, DM)
     assert [text in note for text in (FACT, "message 99", "message 50", "the code?")] == [
         True,
         True,
@@ -43,11 +42,11 @@ async def test_the_opening_and_the_latest_come_back_until_the_next_reset(either)
     assert reply.data["characters"] == len(note) <= BUDGET
     assert not any(b"4711." in path.read_bytes() for path in either.app.settings.home.glob("*.sqlite*"))
     talk.reset(now_ms(), "new")
-    assert await notes_for_turn(either.app, MAIN_KEY, DM) == ""
+    assert await either.app.notes_for_turn(MAIN_KEY, DM) == ""
 
 
 async def test_no_other_chat_gets_it_even_in_the_same_session(either):
-    forgotten(either)
+    await forgotten(either)
     await either.say("/session resume")
     others = [
         (MAIN_KEY, Chat("telegram", "222", False)),
@@ -55,15 +54,15 @@ async def test_no_other_chat_gets_it_even_in_the_same_session(either):
         (MAIN_KEY, None),
         (GROUP_KEY, GROUP),
     ]
-    assert [await notes_for_turn(either.app, *other) for other in others] == [""] * 4
+    assert [await either.app.notes_for_turn(*other) for other in others] == [""] * 4
 
 
 async def test_a_groups_conversation_is_for_its_admins_and_stays_out_of_its_topics(home):
-    forgotten(home, GROUP_KEY)
+    await forgotten(home, GROUP_KEY)
     assert (await home.say("/session resume", GROUP, role=Role.MEMBER)).data["findings"] == ["needs-admin"]
     assert (await home.say("/session resume", GROUP, role=Role.ADMIN)).ok
-    assert FACT in await notes_for_turn(home.app, GROUP_KEY, GROUP)
-    assert await notes_for_turn(home.app, TOPIC_KEY, TOPIC) == ""
+    assert FACT in await home.app.notes_for_turn(GROUP_KEY, GROUP)
+    assert await home.app.notes_for_turn(TOPIC_KEY, TOPIC) == ""
 
 
 async def test_a_shared_session_is_the_owners_alone_and_never_a_groups(home):
@@ -71,7 +70,7 @@ async def test_a_shared_session_is_the_owners_alone_and_never_a_groups(home):
         "channels": {"telegram": {"allowFrom": ["111", "222"]}},
         "commands": {"ownerAllowFrom": ["111"]},
     }
-    forgotten(home, session=IDLE | {"groupScope": "main"}, **people)
+    await forgotten(home, session=IDLE | {"groupScope": "main"}, **people)
     guest = await home.say("/session resume", Chat("telegram", "222", False), user=Sender("222"), role=None)
     assert guest.data["findings"] == ["needs-admin"]
     assert (await home.say("/session resume", GROUP)).data["findings"] == ["shared-conversation"]
@@ -79,31 +78,31 @@ async def test_a_shared_session_is_the_owners_alone_and_never_a_groups(home):
 
 
 async def test_after_new_it_asks_first(home):
-    forgotten(home, reason="new")
+    await forgotten(home, reason="new")
     asked = await home.say("/session resume")
-    assert await notes_for_turn(home.app, MAIN_KEY, DM) == ""
+    assert await home.app.notes_for_turn(MAIN_KEY, DM) == ""
     await home.say(asked.data["confirm"])
-    assert FACT in await notes_for_turn(home.app, MAIN_KEY, DM)
+    assert FACT in await home.app.notes_for_turn(MAIN_KEY, DM)
 
 
 @pytest.mark.parametrize(("reason", "comes_back"), [("idle", True), ("new", False)])
 async def test_an_expired_conversation_comes_back_with_the_message_that_resets_it(home, reason, comes_back):
     configure(home, session=IDLE)
-    install_bridge(home)
+    await install_bridge(home)
     talk = Talk(home).say(now_ms() - 3 * HOUR, FACT)
     assert "has expired" in str(await home.say("/session resume"))
     talk.reset(now_ms(), reason).say(now_ms(), "fresh words")
-    note = await notes_for_turn(home.app, MAIN_KEY, DM)
+    note = await home.app.notes_for_turn(MAIN_KEY, DM)
     assert (FACT in note, "fresh words" in note) == (comes_back, False)
 
 
 async def test_it_survives_the_reset_of_a_conversation_that_nobody_used(either):
     configure(either, session=IDLE)
-    install_bridge(either)
+    await install_bridge(either)
     talk = Talk(either).say(now_ms() - 3 * HOUR, FACT).reset(now_ms() - 3 * HOUR + MINUTE, "reset")
     await either.say((await either.say("/session resume")).data["confirm"])
     talk.reset(now_ms() - SECOND, "idle").say(now_ms(), "hi")
-    assert FACT in await notes_for_turn(either.app, MAIN_KEY, DM)
+    assert FACT in await either.app.notes_for_turn(MAIN_KEY, DM)
 
 
 async def test_what_stands_in_the_way_is_named(home):
@@ -112,9 +111,9 @@ async def test_what_stands_in_the_way_is_named(home):
 
     home.release("2026.7.1")
     assert await finding() == ["bridge-missing"]
-    install_bridge(home)
+    await install_bridge(home)
     assert await finding() == ["nothing-to-resume"]
-    talk = forgotten(home)
+    talk = await forgotten(home)
     next(talk.file.parent.glob("*.reset.*")).unlink()
     assert await finding() == ["transcript-gone"]
 
@@ -123,7 +122,7 @@ async def test_what_stands_in_the_way_is_named(home):
 async def test_timing_alone_never_picks_a_transcript_to_resume(home, user, is_sure):
     home.release("2026.3.13")
     configure(home, session=IDLE)
-    install_bridge(home)
+    await install_bridge(home)
     talk = Talk(home).say(now_ms() - 3 * HOUR, FACT, user=user)
     talk.reset(now_ms(), "idle").say(now_ms(), "hi", user=user)
     assert (await home.say("/session resume")).data.get("findings") == (

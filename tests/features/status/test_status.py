@@ -215,21 +215,21 @@ async def test_the_release_comes_from_the_best_source_and_follows_an_upgrade(hom
     connection = sqlite3.connect(home.state / "state" / "openclaw.sqlite", isolation_level=None)
     connection.execute("create table schema_meta as select 'primary' as meta_key, '2026.9.2' as app_version")
     assert (await home.say("/session status")).data["mode"] == "none"
-    home.app.openclaw.report("2026.3.13", "UTC")
-    assert home.app.openclaw.view().version == (2026, 3, 13)
+    home.context.openclaw.report("2026.3.13", "UTC")
+    assert (await home.context.openclaw.view()).version == (2026, 3, 13)
     connection.execute("update schema_meta set app_version = '2026.9.6'")
     connection.close()
-    assert home.app.openclaw.view().version == (2026, 9, 6)
+    assert (await home.context.openclaw.view()).version == (2026, 9, 6)
 
 
 async def test_the_zone_that_the_gateway_reported_outlives_a_restart(home):
     home.env |= {"BOTCMDS_TIMEZONE": "", "TZ": "Europe/Berlin"}
-    assert str(home.app.openclaw.view().zone) == "Europe/Berlin"
+    assert str((await home.context.openclaw.view()).zone) == "Europe/Berlin"
     home.configure(env={"vars": {"TZ": "America/New_York"}})
-    assert str(home.app.openclaw.view().zone) == "America/New_York"
-    home.app.openclaw.report(NEW, "UTC")
+    assert str((await home.context.openclaw.view()).zone) == "America/New_York"
+    home.context.openclaw.report(NEW, "UTC")
     await home.restart()
-    assert str(home.app.openclaw.view().zone) == "UTC"
+    assert str((await home.context.openclaw.view()).zone) == "UTC"
 
 
 async def test_the_gateways_key_beats_the_derived_one(home):
@@ -255,7 +255,7 @@ async def test_language_follows_the_platform_then_the_typing_then_the_setting(ho
 async def test_an_edit_that_a_running_gateway_may_not_have_taken_up(home, release, age, is_pending):
     home.release(release)
     home.env["TMPDIR"] = str(home.root)
-    lock = home.app.openclaw.locations.gateway_lock(home.env)
+    lock = home.context.openclaw.locations.gateway_lock(home.env)
     lock.parent.mkdir()
     lock.touch()
     os.utime(lock, (0, home.config_path.stat().st_mtime - age))

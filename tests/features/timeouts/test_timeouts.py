@@ -32,8 +32,8 @@ class Rig:
         self._task, self._markers = None, 0
 
     def start(self):
-        self.home.app.is_serving = True
-        self._task = asyncio.create_task(timeout_watcher.enforce_timeouts(self.home.app))
+        self.home.app.context.scheduler.is_running = True
+        self._task = asyncio.create_task(timeout_watcher.enforce_timeouts(self.home.context))
 
     async def stop(self):
         if self._task:
@@ -55,7 +55,7 @@ class Rig:
         for _ in range(2):
             self._markers += 1
             key = f"agent:main:marker:group:{self._markers}"
-            set_timeout(self.home.app.db, Chat("marker", str(self._markers), True), 1, "", 0)
+            set_timeout(self.home.context.db, Chat("marker", str(self._markers), True), 1, "", 0)
             self.home.talked(key, last=self.now - HOUR)
             await self.gateway.resets.wait_for(lambda reset, key=key: reset[0] == key, timeout=30)
         return sorted(key for key in self.gateway.keys if ":marker:" not in key)
@@ -64,7 +64,7 @@ class Rig:
 @pytest.fixture
 async def rig(home, monkeypatch):
     rig = Rig(home)
-    monkeypatch.setattr(timeout_watcher, "now_ms", lambda: rig.now)
+    home.clock = lambda: rig.now
     monkeypatch.setattr(timeout_watcher, "TICK", 5)
     monkeypatch.setattr(timeout_watcher, "RETRY", 20)
     monkeypatch.setattr(activity, "_LONGEST_PAUSE_SECONDS", 0)
@@ -116,13 +116,13 @@ async def test_a_member_a_dm_and_a_shared_conversation_are_refused(rig, home):
     assert "wipe" in str(await rig.say("/session policy idle 5m", session_key=MAIN_KEY))
     home.configure(session={"groupScope": "main"})
     assert "wipe" in str(await rig.say("/session policy idle 5m"))
-    assert home.app.db.rows("select * from timeouts") == []
+    assert home.context.db.rows("select * from timeouts") == []
 
 
 async def test_status_says_why_it_is_not_enforced(rig, home):
     rig.talk(GROUP_KEY)
     assert "is not running" in str(await rig.say("/session policy idle 5m"))
-    home.app.is_serving = True
+    home.app.context.scheduler.is_running = True
     rig.gateway.is_up = False
     status = await rig.say("/session status")
     assert "unreachable" in str(status)

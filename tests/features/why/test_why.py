@@ -162,7 +162,7 @@ async def test_a_reset_that_the_release_skipped(home):
 
 async def test_a_timeout_that_nobody_enforces(home):
     Talk(home, GROUP_KEY).say(NIGHT, "hello")
-    set_timeout(home.app.db, GROUP, 10, "Ann", 0)
+    set_timeout(home.context.db, GROUP, 10, "Ann", 0)
     assert (await why(home, GROUP)).data["findings"] == ["timeout-not-enforced"]
 
 
@@ -180,7 +180,7 @@ async def test_another_chats_archive_is_not_taken_for_this_ones(home):
 
 async def test_it_answers_without_its_own_database(home):
     overnight(home, "new")
-    home.app.db.path.mkdir(parents=True)
+    home.context.db.path.mkdir(parents=True)
     assert (await why(home)).data["causes"] == ["reset-new"]
 
 

@@ -23,7 +23,7 @@ def feishu(**block):
 
 
 @pytest.mark.parametrize(
-    ("rules", "config", "chat", "key", "chat_type"),
+    ("traits", "config", "chat", "key", "chat_type"),
     [
         (NEW, {}, Chat("telegram", "111", False, "7"), "main:main:thread:111:7", "thread"),
         (NEW, {}, TOPIC, "main:telegram:group:-100123:topic:42", "thread"),

@@ -214,7 +214,7 @@ async def test_the_gateways_spare_env_file_is_read_after_the_states(home):
     spare.parent.mkdir(parents=True)
     spare.write_bytes(b"OPENCLAW_GATEWAY_TOKEN=spare\nOPENCLAW_GATEWAY_PORT=1\n")
     (home.state / ".env").write_bytes(b"OPENCLAW_GATEWAY_PORT=127.0.0.1:2\n")
-    endpoint = gateway_endpoint(home.app.openclaw.view(), "")
+    endpoint = gateway_endpoint((await home.context.openclaw.view()), "")
     assert (endpoint.url, endpoint.token) == ("ws://127.0.0.1:2", "spare")
 
 
@@ -222,6 +222,6 @@ async def test_agents_that_shared_a_custom_store_have_a_database_each(home):
     home.configure(session={"store": "~/all.json"})
     home.talked(last="2027-01-05T10:00").rename(home.root / "all.sqlite")
     home.talked("agent:work:main", last="2027-01-05T10:00").rename(home.root / "all.work.sqlite")
-    view = home.app.openclaw.view()
+    view = await home.context.openclaw.view()
     assert view.store("main").get("agent:main:main")
     assert view.store("work").get("agent:work:main")

@@ -18,7 +18,7 @@ from botcmds.openclaw.policy.queue import resolve_queue
 from botcmds.openclaw.policy.traps import find_traps
 from botcmds.openclaw.releases import ERAS, version_text
 from tests.support.editing import in_effect
-from tests.support.home import Home
+from tests.support.home import Home, view_of
 
 CHANNELS = ("telegram", "feishu", "slack")
 KINDS = list(product(CHANNELS, ChatType))
@@ -120,20 +120,20 @@ def test_a_session_spread_over_three_files_is_edited_and_undone(
         (home.state / name).write_text(json.dumps(session), encoding="utf-8")
     app = home.app
     try:
-        view = app.openclaw.view()
+        view = view_of(app.context)
         wanted = with_rules(view.traits, view.data, {target: rule})
-        asyncio.run(commit(app.db, app.settings.home, plan_config(view, wanted), "set", 0))
-        assert app.openclaw.view().data == wanted
+        asyncio.run(commit(app.context.db, app.settings.home, plan_config(view, wanted), "set", 0))
+        assert view_of(app.context).data == wanted
         # A later edit elsewhere rules out simply putting the old bytes back.
         for source in view.config.sources:
             source.path.write_bytes(b"// later\n" + source.path.read_bytes())
-        undone = plan_undo(app.openclaw.view(), app.settings.home, past_edits(app.db)[0])
+        undone = plan_undo(view_of(app.context), app.settings.home, past_edits(app.context.db)[0])
         assert [each.value for each in undone.after.config.sources] == [
             each.value for each in view.config.sources
         ]
         assert all(content.startswith(b"// later") for content in undone.contents.values())
     finally:
-        app.db.close()
+        app.context.db.close()
 
 
 IDLE = {"mode": "idle", "idleMinutes": 60}

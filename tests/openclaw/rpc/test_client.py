@@ -7,7 +7,8 @@ import stat
 import pytest
 from aiohttp import web
 
-from botcmds.openclaw.rpc.client import Endpoint, GatewayClient, GatewayDown, GatewayError, GatewayRefused
+from botcmds.openclaw.rpc.client import GatewayClient
+from botcmds.openclaw.rpc.protocol import Endpoint, GatewayDown, GatewayError, GatewayRefused
 from tests.support.loopback import LoopbackServer
 
 TOKEN = "secret-token"
@@ -61,7 +62,7 @@ def key_file(tmp_path):
 
 @pytest.fixture
 async def client(server, key_file):
-    client = GatewayClient(lambda: Endpoint(server.url, TOKEN), key_file)
+    client = GatewayClient(lambda: asyncio.sleep(0, Endpoint(server.url, TOKEN)), key_file)
     yield client
     await client.close()
 

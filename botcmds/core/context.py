@@ -1,0 +1,34 @@
+"""What the features work with, for one OpenClaw."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from botcmds.core import service_lock
+from botcmds.core.command import CommandTable
+from botcmds.core.messenger import Messenger
+from botcmds.core.platforms import BridgeState
+from botcmds.core.scheduler import Scheduler
+from botcmds.core.settings import Settings
+from botcmds.openclaw.installation import Installation
+from botcmds.openclaw.rpc.client import GatewayClient
+from botcmds.storage.database import Database
+from botcmds.storage.event_log import EventLog
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    clock: Callable[[], int]
+    """The time now, in ms since 1970."""
+    db: Database
+    events: EventLog
+    openclaw: Installation
+    gateway: GatewayClient
+    bridge: BridgeState
+    messenger: Messenger
+    scheduler: Scheduler
+    commands: CommandTable
+
+    def is_service_running(self) -> bool:
+        """Whether `botcmds run` is at work, in this process or in another."""
+        return self.scheduler.is_running or service_lock.is_running(self.settings.home)

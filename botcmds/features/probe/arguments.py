@@ -1,0 +1,74 @@
+"""What is typed after /probe."""
+
+import re
+from typing import NamedTuple
+
+from botcmds.base.i18n import t
+from botcmds.base.reply import Problem
+from botcmds.base.spelling import fold, nearest
+from botcmds.base.text import excerpt
+from botcmds.core.call import Call
+
+DEFAULT_TURNS = 12
+_TURNS = re.compile(r"([-+]?\d+(?:[.,]\d+)?) ?(?:turns\b|轮)?(?:\s+|$)", re.IGNORECASE)
+_OPTION = re.compile(r"""([A-Za-zＡ-ｚ]+)\s*[:：=]\s*(?:["“「]([^"”」\n]*)["”」]|(\S*))\s*""")
+_LONGEST_WORD = 60
+
+
+class Options(NamedTuple):
+    turns: int
+    pad: int
+    word: str
+    opening: str
+
+
+def read_options(call: Call) -> Options:
+    rest, values = call.arguments.strip(), {}
+    while rest:
+        if "turns" not in values and (match := _TURNS.match(rest)):
+            values["turns"] = match[1]
+        elif (match := _OPTION.match(rest)) and (name := fold(match[1])) in {"turns", "pad", "expect"} - {
+            *values
+        }:
+            values[name] = match[2] or match[3] or ""
+        else:
+            break
+        rest = rest[match.end() :]
+        if "expect" in values and not _OPTION.match(rest):
+            break
+    turns, pad = _number(call, "turns", values, DEFAULT_TURNS), _number(call, "pad", values, 0)
+    word = values.get("expect", "").strip(",，;；")
+    if rest and not fold(word):
+        if re.fullmatch("[a-z?]+", fold(rest)):
+            guess = nearest(fold(rest), call.context.commands.children("probe"), 0.7)
+            hint = (
+                t("Did you mean `{guess}`?", guess=f"/probe {guess}") if guess else t("See `/session help`.")
+            )
+            raise Problem(t("I do not know that command."), hint)
+        raise call.misuse(
+            t("Your own opening needs `expect:WORD` before it: a word that every reply must contain.")
+        )
+    if "expect" in values and not rest:
+        raise call.misuse(t("After `expect:WORD`, write the opening that asks for that word."))
+    if len(word) > _LONGEST_WORD:
+        raise Problem(t("The expected word takes at most {limit} characters.", limit=_LONGEST_WORD))
+    if rest.startswith("/"):
+        raise Problem(t("An opening cannot start with `/`, as OpenClaw could take it for a command."))
+    return Options(turns, pad, word, rest)
+
+
+def _number(call: Call, name: str, values: dict[str, str], default: int) -> int:
+    bounds = next(argument.bounds for argument in call.command.arguments if argument.name == name)
+    assert bounds
+    typed = fold(values.get(name, str(default)))
+    if not (typed.isdecimal() and len(typed) < 10 and bounds[0] <= int(typed) <= bounds[1]):
+        raise Problem(
+            t(
+                "{name} is a whole number from {least} to {most}, not `{typed}`.",
+                name=t("The number of turns") if name == "turns" else t("The padding"),
+                least=bounds[0],
+                most=bounds[1],
+                typed=excerpt(typed, 20),
+            )
+        )
+    return int(typed)
