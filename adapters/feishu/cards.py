@@ -3,12 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
 
 from botcmds.base.chat import Chat
 from botcmds.base.reply import Button, Reply
-from botcmds.base.text import Text
+from botcmds.base.text import Text, merged
 
 TEXT_BYTES = 18_000
 """Of the 30 KB that a request may take. The rest is for buttons and the envelope."""
@@ -37,8 +36,7 @@ def markdown(lines: Sequence[Text]) -> str:
 
 def _line(line: Text) -> str:
     parts = []
-    for is_code, spans in groupby((span for span in line.spans if span.text), lambda span: span.is_code):
-        text = "".join(span.text for span in spans)
+    for text, is_code in merged(line.spans):
         as_code = is_code and _SAFE_AS_CODE.fullmatch(text)
         parts.append(f"`{text}`" if as_code else _MARKUP.sub(lambda match: f"&#{ord(match[0])};", text))
     return "".join(parts)

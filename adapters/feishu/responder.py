@@ -7,6 +7,7 @@ from typing import Any
 from botcmds.base.chat import Chat, Way
 from botcmds.base.i18n import t
 from botcmds.base.reply import Attachment, Reply
+from botcmds.core.paging import PagedResponder
 from botcmds.core.platforms import PlatformError
 
 from . import sdk
@@ -18,24 +19,21 @@ MAX_FILE_MB = 30
 MESSAGE_GONE = (230011, 230110, 231003)
 
 
-class FeishuResponder:
+class FeishuResponder(PagedResponder[str]):
     def __init__(self, api: Api, chat: Chat, reply_to: str | None) -> None:
         self._api, self._chat, self._reply_to = api, chat, reply_to
 
-    async def send(self, reply: Reply) -> str:
-        messages = [await self._post("interactive", card) for card in self._cards(reply)]
-        for file in reply.files:
-            await self._post("file", json.dumps({"file_key": await self._upload(file)}))
-        return messages[-1]
+    async def post(self, page: str) -> str:
+        return await self._post("interactive", page)
 
-    async def edit(self, message: str, reply: Reply) -> None:
-        first, *overflow = self._cards(reply)
-        request = sdk.PatchMessageRequest.builder().message_id(message).request_body({"content": first})
+    async def patch(self, message: str, page: str) -> None:
+        request = sdk.PatchMessageRequest.builder().message_id(message).request_body({"content": page})
         await self._api.call(request.build())
-        for card in overflow:
-            await self._post("interactive", card)
 
-    def _cards(self, reply: Reply) -> list[str]:
+    async def attach(self, file: Attachment) -> None:
+        await self._post("file", json.dumps({"file_key": await self._upload(file)}))
+
+    def pages(self, reply: Reply) -> list[str]:
         # A press on the assistant's own card would go to OpenClaw.
         return render(reply if self._chat.way is Way.COMPANION else reply.without_buttons(), self._chat)
 

@@ -5,10 +5,9 @@ others. Backslash escapes would show on the latter, so words that look like mark
 """
 
 import re
-from itertools import groupby
 
 from botcmds.base.reply import Reply
-from botcmds.base.text import Span, Text
+from botcmds.base.text import Span, Text, merged
 
 JOINER = "\u2060"
 """Invisible, and ignored in a command that is pasted back."""
@@ -36,15 +35,10 @@ def _lines(text: Text) -> list[list[Span]]:
 
 
 def _line(spans: list[Span]) -> str:
-    pieces = [piece for span in _merged(spans) for piece in _markup_as_code(span)]
-    line = "".join(_code(span.text) if span.is_code else span.text for span in _merged(pieces))
+    pieces = [piece for span in merged(spans) for piece in _markup_as_code(span)]
+    line = "".join(_code(span.text) if span.is_code else span.text for span in merged(pieces))
     line = _ACTIVE.sub(rf"\g<0>{JOINER}", line)
     return JOINER + line if _BLOCK_START.match(line) else line
-
-
-def _merged(spans: list[Span]) -> list[Span]:
-    runs = groupby((span for span in spans if span.text), key=lambda span: span.is_code)
-    return [Span("".join(span.text for span in run), is_code) for is_code, run in runs]
 
 
 def _markup_as_code(span: Span) -> list[Span]:

@@ -9,7 +9,8 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden
 
 from botcmds.base.chat import Bot, Chat, Request, Sender
 from botcmds.base.i18n import t
-from botcmds.base.reply import Reply
+from botcmds.base.reply import Attachment, Reply
+from botcmds.core.paging import PagedResponder
 from botcmds.core.platforms import Check, PlatformError, Responder
 
 from .api import Api
@@ -62,7 +63,7 @@ class TelegramOutbox:
         await self.api.close()
 
 
-class _Responder:
+class _Responder(PagedResponder[Message]):
     def __init__(self, api: Api, chat: Chat, reply_to: str | None) -> None:
         self._api, self._chat = api, chat
         self._place: dict[str, Any] = {"chat_id": chat.id, **thread_fields(chat)}
@@ -71,26 +72,21 @@ class _Responder:
         if chat.is_group and reply_to and is_message:
             self._place["reply_parameters"] = ReplyParameters(int(reply_to), allow_sending_without_reply=True)
 
-    async def send(self, reply: Reply) -> str:
-        bot = self._api.bot
-        sent = [
-            await self._api.call(partial(bot.send_message, **self._place, **_fields(message)))
-            for message in render(reply)
-        ]
-        for file in reply.files:
-            await self._api.call(
-                partial(bot.send_document, **self._place, document=file.content, filename=file.name)
-            )
-        return str(sent[0].message_id)
+    def pages(self, reply: Reply) -> list[Message]:
+        return render(reply)
 
-    async def edit(self, message: str, reply: Reply) -> None:
-        fields = _fields(render(reply)[0])
+    async def post(self, page: Message) -> str:
+        sent = await self._api.call(partial(self._api.bot.send_message, **self._place, **_fields(page)))
+        return str(sent.message_id)
+
+    async def attach(self, file: Attachment) -> None:
+        send = partial(self._api.bot.send_document, document=file.content, filename=file.name)
+        await self._api.call(partial(send, **self._place))
+
+    async def patch(self, message: str, page: Message) -> None:
+        edit = partial(self._api.bot.edit_message_text, chat_id=self._chat.id, message_id=int(message))
         try:
-            await self._api.call(
-                partial(
-                    self._api.bot.edit_message_text, chat_id=self._chat.id, message_id=int(message), **fields
-                )
-            )
+            await self._api.call(partial(edit, **_fields(page)))
         except PlatformError as error:
             if "not modified" not in str(error):
                 raise

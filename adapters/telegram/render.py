@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from itertools import groupby
 
 from botcmds.base.reply import Reply
-from botcmds.base.text import Text, utf16_length
+from botcmds.base.text import Text, merged, utf16_length
 
 MAX_LENGTH = 4096
 MAX_ENTITIES = 100
@@ -44,8 +43,7 @@ def _html(lines: Sequence[Text], *, has_headline: bool) -> str:
 
 def _line(line: Text, *, is_bold: bool) -> str:
     parts = []
-    for is_code, run in groupby(line.spans, key=lambda span: span.is_code):
-        text = "".join(span.text for span in run)
+    for text, is_code in merged(line.spans):
         for position, piece in enumerate(["", text] if is_code else _LIVE.split(text)):
             tag = "code" if position % 2 else "b" if is_bold else ""
             escaped = escape(piece, quote=False)

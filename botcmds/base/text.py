@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 
@@ -22,6 +23,12 @@ class Text:
 
     def __add__(self, other: "Text | str") -> "Text":
         return Text(self.spans + plain(other).spans)
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """Neighbours of one kind as one span. A renderer escapes these, as markup could form across two."""
+    runs = groupby((span for span in spans if span.text), key=lambda span: span.is_code)
+    return [Span("".join(span.text for span in run), is_code) for is_code, run in runs]
 
 
 def plain(value: object) -> Text:

@@ -69,9 +69,8 @@ class DiscordDriver:
             return await self.seen(timeout)
         silenced = sent.body.get("allowed_mentions", {}).get("parse") == []
         pings = bool(MENTION.search(sent.content)) and not silenced
-        return Seen(
-            visible_text(sent.content), sent.where, sent.buttons, sent.files, sent.is_edit, pings, sent
-        )
+        text, id_ = visible_text(sent.content), sent.message["id"]
+        return Seen(text, sent.where, sent.buttons, sent.files, sent.is_edit, pings, sent, id_)
 
     def fail_next_send(self, fault):
         self.bot.faults.append(int(fault))

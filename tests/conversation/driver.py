@@ -19,6 +19,8 @@ class Seen:
     pings: bool = False
     """Whether the platform would have notified anyone because of the text."""
     raw: Any = None
+    id: Any = None
+    """The same for a message and its edits."""
 
 
 class Driver(Protocol):

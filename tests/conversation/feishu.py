@@ -65,6 +65,7 @@ class FeishuDriver:
             message.is_edit,
             message.pings,
             message,
+            message.id,
         )
 
     def fail_next_send(self, fault):

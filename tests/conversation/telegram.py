@@ -68,6 +68,7 @@ class TelegramDriver:
             call.method == "editMessageText",
             bool(re.search(r"(?<!\w)@[A-Za-z]|<a ", outside_code)),
             call,
+            call.result["message_id"],
         )
 
     def fail_next_send(self, fault):

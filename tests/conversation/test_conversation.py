@@ -102,14 +102,40 @@ async def test_users_text_stays_text(chat, home, span):
     assert not seen.pings
 
 
+def long_lines(word):
+    return [f"{word}第{number}行 {'长<*>' * 100}" for number in range(120)]
+
+
+async def pages_of(chat, lines):
+    pages = [await chat.seen()]
+    while lines[-1] not in pages[-1].text:
+        pages.append(await chat.seen())
+    assert len(pages) > 1
+    assert "\n".join(page.text for page in pages).splitlines() == lines
+    return pages
+
+
 async def test_a_long_reply_is_split_and_arrives_whole(chat, home):
-    lines = [f"第{number}行 {'长<*>' * 100}" for number in range(120)]
+    lines = long_lines("")
     answer_status_with(home, Reply(list(map(plain, lines))))
-    parts = [(await ask(chat, "/session status")).text]
-    while lines[-1] not in parts[-1]:
-        parts.append((await chat.seen()).text)
-    assert len(parts) > 1
-    assert "\n".join(parts).splitlines() == lines
+    await chat.say("/session status")
+    await pages_of(chat, lines)
+
+
+async def test_a_long_update_replaces_the_last_page_and_arrives_whole(chat, home):
+    before, after = long_lines("旧"), long_lines("新")
+
+    async def work(progress):
+        await progress(Reply(list(map(plain, after))))
+        return Reply([plain("Done")])
+
+    answer_status_with(home, Reply(list(map(plain, before)), then=work))
+    await chat.say("/session status")
+    last = (await pages_of(chat, before))[-1]
+    edited, *overflow = await pages_of(chat, after)
+    assert (edited.is_edit, edited.id) == (True, last.id)
+    assert not any(page.is_edit for page in overflow)
+    assert (await chat.seen()).text == "Done"
 
 
 async def test_long_work_updates_one_message_and_ends_with_a_file(chat, home, monkeypatch):
