@@ -13,7 +13,7 @@ from botcmds.base.durations import DAY, HOUR, MINUTE
 from botcmds.base.times import local, next_time, now_ms
 from botcmds.core.conversation import find_conversation
 from botcmds.openclaw.view import View
-from botcmds.sessions.forecast import forecast_of
+from botcmds.sessions.forecast import forecast_by_rule
 
 PERSON = "10001"
 CHATS = {
@@ -73,7 +73,10 @@ class Sample:
     def talk(self, view: View, chat: Chat, text: str, at: int) -> bool:
         """Record a turn. Returns whether it began a new conversation."""
         conversation = find_conversation(view, chat, Sender(PERSON))
-        verdict, entry = forecast_of(view, conversation, at).verdict, self._entries.get(conversation.key, {})
+        verdict, entry = (
+            forecast_by_rule(view, conversation, at).verdict,
+            self._entries.get(conversation.key, {}),
+        )
         stamp = local(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         events: list[dict[str, Any]] = []
         if is_new := verdict is None or verdict.is_expired:

@@ -1,13 +1,17 @@
 """What will happen to a conversation, and by which rule."""
 
+import logging
+import math
 import sqlite3
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from botcmds.base.chat import ChatType
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text, join
+from botcmds.core.call import Call
+from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
 from botcmds.openclaw.channels.keys import is_personal
 from botcmds.openclaw.config.load import section
@@ -18,8 +22,17 @@ from botcmds.openclaw.releases import NEWEST, OLDEST, ReleaseTraits, version_tex
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.view import ValidatedConfig, View
 from botcmds.sessions.describe import describe_rule, finding_lines
-from botcmds.sessions.timeouts import Timeout, find_timeout
-from botcmds.storage.database import Database
+from botcmds.sessions.timeouts import Timeout, find_timeout, why_not_enforced
+
+log = logging.getLogger(__name__)
+
+
+class Exemption(StrEnum):
+    """Why OpenClaw will let a due reset pass."""
+
+    SKIPPED = "skipped"
+    LOCKED = "locked"
+    CLI = "cli"
 
 
 @dataclass(frozen=True)
@@ -27,19 +40,55 @@ class Forecast:
     conversation: Conversation
     validated: ValidatedConfig
     policy: Policy
-    verdict: Verdict | None
-    """By OpenClaw's own rule. None before the first message."""
-    exemption: str | None
-    """Why OpenClaw will let a due reset pass: `skipped`, `locked` or `cli`."""
+    now: int
+    by_rule: Verdict | None
+    """By OpenClaw's rule alone. None before the first message."""
+    exemption: Exemption | None
+    timeout: Timeout | None = None
+    """The chat's own, if it has one that is shorter than OpenClaw's."""
+    not_enforced: Text | None = None
+    """Why that timeout is not being enforced, if it is not."""
+    is_timeout_unknown: bool = False
+    """The chat may have a timeout, but botcmds' database cannot be read."""
 
     @property
     def traits(self) -> ReleaseTraits:
         return self.validated.traits
 
     @property
+    def idle_minutes(self) -> int | None:
+        return self.timeout.minutes if self.timeout else self.policy.idle_limit
+
+    @property
+    def if_enforced(self) -> Verdict | None:
+        """Whichever comes first of OpenClaw's rule and the chat's own timeout."""
+        entry, verdict = self.conversation.entry, self.by_rule
+        if self.timeout is None or entry is None or verdict is None or entry.is_blank:
+            return verdict
+        deadline = self.timeout.deadline(entry.last_message_at)
+        comes_first = not verdict.is_expired if verdict.deadline is None else deadline < verdict.deadline
+        return Verdict(deadline <= self.now, deadline, "timeout") if comes_first else verdict
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.by_rule if self.not_enforced else self.if_enforced
+
+    @property
+    def is_skipped(self) -> bool:
+        """Whether OpenClaw will let the reset of `verdict` pass."""
+        return bool(self.exemption and not (self.verdict and self.verdict.clock == "timeout"))
+
+    @property
     def is_over(self) -> bool:
         """OpenClaw resets only at the next message, so until then a lost conversation looks whole."""
-        return bool(self.verdict and self.verdict.is_expired and not self.exemption)
+        return bool(self.verdict and self.verdict.is_expired and not self.is_skipped)
+
+    @property
+    def next_reset(self) -> int | None:
+        """None if none is to come, or if that cannot be known."""
+        verdict = self.verdict
+        is_coming = verdict and not (verdict.is_expired or self.is_skipped or self.is_timeout_unknown)
+        return verdict.deadline if verdict and is_coming else None
 
 
 class NoRule(Problem):
@@ -50,7 +99,26 @@ class NoRule(Problem):
         self.findings = [finding.id for finding in findings]
 
 
-def forecast_of(view: View, conversation: Conversation, now: int) -> Forecast:
+async def forecast_of(context: Context, view: View, conversation: Conversation, now: int) -> Forecast:
+    """Raises NoRule, as `forecast_by_rule` does."""
+    forecast = forecast_by_rule(view, conversation, now)
+    if not conversation.chat.is_group or conversation.is_shared:
+        return forecast
+    try:
+        timeout = find_timeout(context.db, conversation.room)
+    except sqlite3.Error as error:
+        log.warning("A chat's own timeout cannot be read: %s", error)
+        return replace(forecast, is_timeout_unknown=True)
+    if timeout is None or timeout.minutes >= (forecast.policy.idle_limit or math.inf):
+        return forecast
+    return replace(forecast, timeout=timeout, not_enforced=await why_not_enforced(context))
+
+
+async def forecast_here(call: Call) -> Forecast:
+    return await forecast_of(call.context, call.view, call.conversation, call.now)
+
+
+def forecast_by_rule(view: View, conversation: Conversation, now: int) -> Forecast:
     """Raises NoRule if the config is invalid, or if the answer depends on a release that is not known."""
     possible = view.possible_traits
     if conversation.entry and conversation.entry.started_at is not None:
@@ -70,31 +138,31 @@ def _forecast(view: View, validated: ValidatedConfig, conversation: Conversation
     entry = conversation.entry
     verdict = Clocks(validated.traits, policy, entry, view.zone).verdict(now) if entry else None
     exemption = _exemption(validated, conversation, entry) if entry else None
-    if exemption in ("locked", "cli"):
+    if exemption in (Exemption.LOCKED, Exemption.CLI):
         verdict = Verdict(False, None, None)
-    return Forecast(conversation, validated, policy, verdict, exemption)
+    return Forecast(conversation, validated, policy, now, verdict, exemption)
 
 
 def _gist(forecast: Forecast) -> object:
     policy = forecast.policy
-    return policy.mode, policy.at_hour, policy.idle_limit, forecast.verdict, forecast.exemption
+    return policy.mode, policy.at_hour, policy.idle_limit, forecast.by_rule, forecast.exemption
 
 
-def _exemption(validated: ValidatedConfig, conversation: Conversation, entry: Entry) -> str | None:
+def _exemption(validated: ValidatedConfig, conversation: Conversation, entry: Entry) -> Exemption | None:
     traits, chat = validated.traits, conversation.chat
     if traits.locked_sessions_exempt and entry.raw.get("modelSelectionLocked") is True:
-        return "locked"
+        return Exemption.LOCKED
     provider = str(entry.raw.get("providerOverride") or entry.raw.get("modelProvider"))
     is_cli = any(provider in section(entry.raw, name) for name in ("cliSessionBindings", "cliSessionIds"))
     if traits.cli_sessions_exempt and is_cli:
         has_rule = layers_for(traits, validated.session, chat.channel, conversation.type).in_effect
-        return None if has_rule else "cli"
+        return None if has_rule else Exemption.CLI
     kinds = {chat.channel}
     if chat.channel == "telegram" and chat.is_group and conversation.type is ChatType.THREAD:
         kinds.add("telegram-topic")
     elif chat.channel in ("telegram", "discord") and conversation.type is ChatType.DIRECT:
         kinds.add(f"{chat.channel}-dm" if is_personal(conversation.key) else "shared-dm")
-    return "skipped" if kinds & traits.skipped_in else None
+    return Exemption.SKIPPED if kinds & traits.skipped_in else None
 
 
 def _release_unknown(older: Forecast, newer: Forecast) -> Finding:
@@ -123,15 +191,21 @@ def findings_of(view: View, forecast: Forecast) -> list[Finding]:
         )
         fix = t("Update botcmds.") if is_newer else t("Update OpenClaw.")
         found.append(Finding("newer-release" if is_newer else "older-release", text, fix))
-    if forecast.exemption == "skipped" and forecast.verdict and forecast.verdict.clock:
+    if forecast.exemption == Exemption.SKIPPED and forecast.by_rule and forecast.by_rule.clock:
         text = t("On this release a message in this kind of chat cancels its own due reset.")
         found.append(Finding("reset-skipped", text, t("Send `/new` to start afresh, or update OpenClaw.")))
-    elif validated.traits.skip_race and forecast.verdict and forecast.verdict.is_expired:
+    elif validated.traits.skip_race and forecast.by_rule and forecast.by_rule.is_expired:
         text = t("On this release a message sometimes cancels its own due reset.")
         found.append(Finding("reset-race", text, t("Send `/new` to start afresh, or update OpenClaw.")))
     if not validated.traits.plugins_hot_load and view.is_newer_than_gateway():
         text = t("The config changed after the gateway started, and this release may still use the old rule.")
         found.append(Finding("restart-pending", text, t("Run `openclaw gateway restart`.")))
+    if forecast.not_enforced:
+        text = t("This chat's own timeout is not being enforced: {cause}.", cause=forecast.not_enforced)
+        found.append(Finding("timeout-not-enforced", text, t("Run `botcmds doctor`.")))
+    if forecast.is_timeout_unknown:
+        text = t("I cannot read botcmds' database, so I cannot tell whether this chat has a shorter timeout.")
+        found.insert(0, Finding("database-unavailable", text, t("Check the disk, and run `botcmds doctor`.")))
     store = conversation.store.path
     if conversation.entry is None and not store.exists():
         text = t("OpenClaw has no session store for this agent yet.")
@@ -142,23 +216,3 @@ def findings_of(view: View, forecast: Forecast) -> list[Finding]:
         text = t("This release has not yet imported the old `sessions.json`, which is what I read.")
         found.append(Finding("store-not-imported", text, t("Run `openclaw doctor --fix`.")))
     return found
-
-
-def own_timeout(db: Database, forecast: Forecast) -> Timeout | None:
-    """The chat's own timeout, if it has one that is shorter than OpenClaw's."""
-    conversation, limit = forecast.conversation, forecast.policy.idle_limit
-    if conversation.chat.is_group and not conversation.is_shared:
-        with suppress(sqlite3.Error):
-            timeout = find_timeout(db, conversation.room)
-            return timeout if timeout and (limit is None or timeout.minutes < limit) else None
-    return None
-
-
-def with_timeout(forecast: Forecast, timeout: Timeout, now: int) -> Verdict | None:
-    """The verdict when the timeout is enforced too. Its clock is `timeout`."""
-    entry, verdict = forecast.conversation.entry, forecast.verdict
-    if entry is None or verdict is None or entry.is_blank:
-        return verdict
-    deadline = timeout.deadline(entry.last_message_at)
-    comes_first = not verdict.is_expired if verdict.deadline is None else deadline < verdict.deadline
-    return Verdict(deadline <= now, deadline, "timeout") if comes_first else verdict

@@ -10,7 +10,7 @@ from botcmds.openclaw.readonly import signature
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.stores.transcripts import Ending, Pointer, Transcripts, read_messages, transcripts_of
 from botcmds.openclaw.view import View
-from botcmds.sessions.forecast import NoRule, forecast_of
+from botcmds.sessions.forecast import NoRule, forecast_by_rule
 from botcmds.sessions.reset_records import DELIBERATE, SAME_RESET_WITHIN, Reset
 
 _OPENING = 3
@@ -63,7 +63,7 @@ def resets_in_store(
 
 def policy_now(view: View, conversation: Conversation) -> Policy | None:
     with suppress(NoRule):
-        return forecast_of(view, replace(conversation, entry=None), 0).policy
+        return forecast_by_rule(view, replace(conversation, entry=None), 0).policy
     return None
 
 

@@ -8,6 +8,7 @@ from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text
 from botcmds.core.context import Context
+from botcmds.openclaw.rpc.protocol import GatewayError, GatewayRefused
 from botcmds.storage.database import Database
 from botcmds.storage.event_log import place
 
@@ -53,8 +54,6 @@ def set_timeout(db: Database, chat: Chat, minutes: int | None, by: str, now: int
 async def why_not_enforced(context: Context) -> Text | None:
     if not context.is_service_running():
         return t("`botcmds run` is not running")
-    from botcmds.openclaw.rpc.protocol import GatewayError, GatewayRefused
-
     try:
         await context.gateway.version(timeout=_GATEWAY_PATIENCE_SECONDS)
     except GatewayRefused:

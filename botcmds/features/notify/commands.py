@@ -15,7 +15,10 @@ from botcmds.core.platforms import PlatformError
 from botcmds.features.notify.jobs import way_to
 from botcmds.features.notify.store import Preference, find_preference, set_preference
 from botcmds.sessions.describe_resets import unless_running
-from botcmds.sessions.forecast import NoRule, forecast_of, own_timeout
+from botcmds.sessions.forecast import (
+    NoRule,
+    forecast_here,
+)
 from botcmds.sessions.reset_log import note_asker
 
 _SHORTEST, _LONGEST = 10 * SECOND, DAY
@@ -42,7 +45,7 @@ async def notify(call: Call, change: Change | None) -> Reply:
         return Reply(
             [t("🔕 I will not tell this chat about resets")], buttons=[button], data=data, change=logged
         )
-    lines = [t("🔔 I will tell this chat after each timed reset"), *_warning_lines(call, preference)]
+    lines = [t("🔔 I will tell this chat after each timed reset"), *await _warning_lines(call, preference)]
     lines.append(unless_running(call.context) or await _unless_reachable(call))
     buttons = [Button(t("Turn off"), "/session notify off")]
     if not preference.warn_before:
@@ -85,16 +88,15 @@ def _exactly(span: int) -> Text:
     return join(" ", [format_minutes(minutes) if minutes else "", seconds])
 
 
-def _warning_lines(call: Call, preference: Preference) -> list[Text]:
+async def _warning_lines(call: Call, preference: Preference) -> list[Text]:
     if not preference.warn_before:
         return []
     lines = [
         t("I also warn {span} beforehand, once for each deadline.", span=_exactly(preference.warn_before))
     ]
     with suppress(NoRule):
-        forecast = forecast_of(call.view, call.conversation, call.now)
-        timeout = own_timeout(call.context.db, forecast)
-        idle_minutes = timeout.minutes if timeout else forecast.policy.idle_limit
+        forecast = await forecast_here(call)
+        idle_minutes = forecast.idle_minutes
         if (lead := preference.lead(idle_minutes)) and lead != preference.warn_before:
             lines.append(
                 t(

@@ -19,7 +19,10 @@ from botcmds.openclaw.runs import is_answering
 from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Message, Pointer, read_messages, transcripts_of
 from botcmds.openclaw.view import View
 from botcmds.sessions.describe_resets import name_cause_and_rule
-from botcmds.sessions.forecast import NoRule, forecast_of, own_timeout, with_timeout
+from botcmds.sessions.forecast import (
+    NoRule,
+    forecast_of,
+)
 from botcmds.sessions.known_chats import KnownChat, locate
 from botcmds.sessions.reset_log import catch_up
 from botcmds.sessions.reset_records import TIMED, Reset, recorded
@@ -99,19 +102,17 @@ async def warn_if_due(context: Context, view: View, key: str, warned_for: int | 
         return
     check_again(None)
     try:
-        forecast = forecast_of(view, conversation, now)
+        forecast = await forecast_of(context, view, conversation, now)
     except NoRule:
         return
-    timeout = own_timeout(context.db, forecast)
-    verdict = with_timeout(forecast, timeout, now) if timeout else forecast.verdict
+    verdict = forecast.if_enforced
     if entry.is_blank or verdict is None or verdict.is_expired or verdict.deadline in (None, warned_for):
         return
     if forecast.exemption and verdict.clock != "timeout":
         return
-    idle_minutes = timeout.minutes if timeout else forecast.policy.idle_limit
     deadline, lead = (
         verdict.deadline or 0,
-        preference.lead(None if verdict.clock == "daily" else idle_minutes),
+        preference.lead(None if verdict.clock == "daily" else forecast.idle_minutes),
     )
     if now < (due := deadline - (lead or 0)):
         check_again(due)

@@ -9,7 +9,9 @@ from botcmds.base.reply import Problem, Reply
 from botcmds.base.times import iso, next_time
 from botcmds.core.call import Call
 from botcmds.features.overnight.report import Night, drop_night, find_night, morning_report, note_night
-from botcmds.sessions.forecast import forecast_of
+from botcmds.sessions.forecast import (
+    forecast_here,
+)
 from botcmds.sessions.reset_log import resets_here
 
 MORNING = time(8)
@@ -24,7 +26,7 @@ async def overnight(call: Call) -> Reply:
             drop_night(context, night)
             return reply
     entry = call.conversation.entry
-    if entry is None or entry.is_blank or forecast_of(call.view, call.conversation, call.now).is_over:
+    if entry is None or entry.is_blank or (await forecast_here(call)).is_over:
         raise Problem(t("There is no live conversation here to watch. Write to the assistant first."))
     # Resets until now go on record first, so that the next one is known to be new.
     await resets_here(call, 1)

@@ -81,19 +81,21 @@ async def morning_report(context: Context, view: View, night: Night, now: int) -
     has_new_id = entry.raw.get("sessionId") != night.session_id and not entry.number("compactionCount")
     if has_new_id or entry.is_blank or (entry.started_at or 0) > night.noted_at:
         return _lost("unknown", [t("It was reset, and nothing records why."), noted])
-    forecast = forecast_of(view, conversation, now)
+    forecast = await forecast_of(context, view, conversation, now)
     if forecast.verdict and forecast.is_over:
         at, cause = forecast.verdict.deadline or now, forecast.verdict.clock or "unknown"
         expired = t("It expired {when}: your next message starts afresh.", when=when(at))
-        due = Reset(at, cause, "seen", frozenset(), forecast.policy)
+        due = Reset(
+            at, cause, "seen", frozenset(), forecast.timeout if cause == "timeout" else forecast.policy
+        )
         return _lost(cause, [expired, *_rule(due, conversation), noted])
     lines = [t("🌅 This conversation survived the night")]
     transcripts = transcripts_of(conversation.store)
     compactions = await asyncio.to_thread(transcripts.compaction_events, transcripts.current(entry))
     if since := [at for at, _ in compactions if at > night.noted_at]:
         lines.append(t("It was compacted {when}, so older details are now a summary.", when=when(since[-1])))
-    if forecast.verdict and forecast.verdict.deadline and not forecast.exemption:
-        lines.append(t("Its next reset is due {when}.", when=when(forecast.verdict.deadline)))
+    if forecast.next_reset:
+        lines.append(t("Its next reset is due {when}.", when=when(forecast.next_reset)))
     return Reply([*lines, noted], data={"survived": True, "ended_by": None})
 
 

@@ -12,7 +12,10 @@ from botcmds.features.resume.store import read_recap, start_resuming
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Pointer, transcripts_of
 from botcmds.sessions.describe_resets import name_cause, unless_running
-from botcmds.sessions.forecast import NoRule, forecast_of
+from botcmds.sessions.forecast import (
+    NoRule,
+    forecast_here,
+)
 from botcmds.sessions.reset_log import resets_here
 from botcmds.sessions.reset_records import TIMED, Reset
 
@@ -37,7 +40,7 @@ async def resume(call: Call) -> Reply:
     resets = await resets_here(call, MAX_ENDINGS)
     latest = resets[0] if resets else None
     current = transcripts_of(conversation.store).current(conversation.entry) if conversation.entry else None
-    is_expired = _is_expired(call)
+    is_expired = await _is_expired(call)
     if current and is_expired and (recap := await read_recap(conversation, current)):
         start_resuming(call.context.db, conversation, current, latest, awaits_reset=True, now=call.now)
         return _done(
@@ -64,10 +67,10 @@ async def resume(call: Call) -> Reply:
     return _done(call, t("✅ The conversation of {when} is back, from your next message", when=when), recap)
 
 
-def _is_expired(call: Call) -> bool:
+async def _is_expired(call: Call) -> bool:
     """A reset waits for the next message, so what the user takes for over may still be current."""
     with suppress(NoRule):
-        return forecast_of(call.view, call.conversation, call.now).is_over
+        return (await forecast_here(call)).is_over
     return False
 
 

@@ -17,30 +17,34 @@ from botcmds.sessions.describe import (
     name_place,
     name_source,
 )
-from botcmds.sessions.forecast import Forecast, NoRule, findings_of, forecast_of, own_timeout
-from botcmds.sessions.timeouts import why_not_enforced
+from botcmds.sessions.forecast import (
+    Forecast,
+    NoRule,
+    findings_of,
+    forecast_here,
+)
 
 _WINS, _ADDS, _SHADOWED, _UNSET = "✅ ", "➕ ", "🚫 ", "▫️ "
 
 
 async def policy(call: Call) -> Reply:
     try:
-        forecast = forecast_of(call.view, call.conversation, call.now)
+        forecast = await forecast_here(call)
     except NoRule as no_rule:
         # Reporting what is wrong with the rules is this command's job, done.
         return Reply(no_rule.reply(trusted=False).lines, data={"findings": no_rule.findings})
-    timeout = own_timeout(call.context.db, forecast)
+    timeout = forecast.timeout
     rule, own = describe_rule(forecast.policy), []
     if timeout:
         line = t("This chat: {timeout}", timeout=describe_timeout(call, timeout))
-        if cause := await why_not_enforced(call.context):
+        if cause := forecast.not_enforced:
             own = [plain("⚠️ ") + line, t("It is not being enforced: {cause}.", cause=cause)]
         else:
             rule, own = (
                 describe_rule(replace(forecast.policy, mode=_mode(forecast), idle_minutes=timeout.minutes)),
                 [plain(_WINS) + line],
             )
-    findings = findings_of(call.view, forecast)
+    findings = [each for each in findings_of(call.view, forecast) if each.id != "timeout-not-enforced"]
     queue = resolve_queue(
         forecast.traits, forecast.validated.data, call.chat.channel, forecast.conversation.entry
     )

@@ -26,28 +26,26 @@ from botcmds.sessions.describe import (
     rule_lines,
 )
 from botcmds.sessions.describe_resets import describe_exemption, name_cause, reset_data
-from botcmds.sessions.forecast import Forecast, findings_of, forecast_of, own_timeout, with_timeout
+from botcmds.sessions.forecast import (
+    Exemption,
+    Forecast,
+    findings_of,
+    forecast_of,
+)
 from botcmds.sessions.memory_warnings import warnings_here
 from botcmds.sessions.reset_log import resets_here
 from botcmds.sessions.reset_records import SAME_RESET_WITHIN, Reset
-from botcmds.sessions.timeouts import why_not_enforced
 
 _FINDINGS_SHOWN = 2
 
 
 async def status(call: Call, forecast_time: int | None) -> Reply:
     moment = forecast_time or call.now
-    forecast = forecast_of(call.view, call.conversation, moment)
+    forecast = await forecast_of(call.context, call.view, call.conversation, moment)
     conversation, policy, verdict = forecast.conversation, forecast.policy, forecast.verdict
     findings = findings_of(call.view, forecast)
-    timeout = own_timeout(call.context.db, forecast)
-    lines = []
-    if timeout and (cause := await why_not_enforced(call.context)):
-        text = t("This chat's own timeout is not being enforced: {cause}.", cause=cause)
-        lines.append(plain("⚠️ ") + text)
-        findings.append(Finding("timeout-not-enforced", text, t("Run `botcmds doctor`.")))
-    elif timeout:
-        verdict = with_timeout(forecast, timeout, moment)
+    timeout = forecast.timeout
+    lines = [plain("⚠️ ") + each.text for each in findings if each.id == "timeout-not-enforced"]
     if moment != call.now:
         lines.append(t("🔮 As of {when}, if nobody writes before then:", when=call.when_zoned(moment)))
     lines.append(_headline(call, forecast, verdict, moment))
@@ -59,7 +57,6 @@ async def status(call: Call, forecast_time: int | None) -> Reply:
     lines += [*rule_lines(policy), _postponing(forecast, verdict), *_details(call, forecast, reset)]
     memory = find_memory(call.view, conversation.agent)
     lines += [*_advice(forecast, findings), *warnings_here(call, memory)]
-    idle_minutes = timeout.minutes if timeout else policy.idle_limit
     is_expired = bool(verdict and verdict.is_expired)
     deadline, clock = (verdict.deadline, verdict.clock) if verdict else (None, None)
     data: dict[str, object] = {
@@ -68,8 +65,8 @@ async def status(call: Call, forecast_time: int | None) -> Reply:
         "state": "none" if verdict is None else "expired" if is_expired else "active",
         "mode": "idle" if timeout and policy.mode == "none" else policy.mode,
         "at_hour": policy.at_hour,
-        "idle_minutes": idle_minutes,
-        "resets_at": None if is_expired else iso(deadline, call.view.zone),
+        "idle_minutes": forecast.idle_minutes,
+        "resets_at": None if is_expired or forecast.is_timeout_unknown else iso(deadline, call.view.zone),
         "expired_at": iso(deadline, call.view.zone) if is_expired else None,
         "reset_by": "idle" if clock == "timeout" else clock,
         "last_reset": reset_data(reset, call.view.zone) if reset else None,
@@ -98,6 +95,8 @@ def _headline(call: Call, forecast: Forecast, verdict: Verdict | None, moment: i
     place = name_place(forecast.conversation)
     if verdict is None:
         return t("🆕 No conversation in this {place} yet: your next message starts one", place=place)
+    if forecast.is_timeout_unknown and not verdict.is_expired:
+        return t("❔ I cannot tell when this {place} resets", place=place)
     if _is_effectively_never(forecast, verdict):
         return t("♾️ This {place} effectively never resets", place=place)
     if verdict.deadline is None:
@@ -109,7 +108,7 @@ def _headline(call: Call, forecast: Forecast, verdict: Verdict | None, moment: i
         return t("♾️ No reset is scheduled for this {place}", place=place)
     when = call.when_zoned(verdict.deadline)
     span = format_span(verdict.deadline - moment)
-    if forecast.exemption == "skipped" and verdict.clock != "timeout":
+    if forecast.is_skipped:
         if verdict.is_expired:
             return t(
                 "⏭️ A reset was due {when}, but this release skips it in this {place}:"
@@ -130,7 +129,7 @@ def _headline(call: Call, forecast: Forecast, verdict: Verdict | None, moment: i
 
 def _postponing(forecast: Forecast, verdict: Verdict | None) -> Text:
     policy = forecast.policy
-    if forecast.exemption in ("locked", "cli"):
+    if forecast.exemption in (Exemption.LOCKED, Exemption.CLI):
         return describe_exemption(forecast.exemption)
     if verdict is None or verdict.deadline is None or _is_effectively_never(forecast, verdict):
         return Text()

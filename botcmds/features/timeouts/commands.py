@@ -9,8 +9,12 @@ from botcmds.base.spelling import fold
 from botcmds.base.text import Text, excerpt, plain
 from botcmds.core.call import Call
 from botcmds.sessions.describe import describe_idle, describe_rule, describe_timeout, name_place
-from botcmds.sessions.forecast import Forecast, forecast_of, with_timeout
-from botcmds.sessions.timeouts import find_timeout, set_timeout, why_not_enforced
+from botcmds.sessions.forecast import (
+    Forecast,
+    forecast_by_rule,
+    forecast_here,
+)
+from botcmds.sessions.timeouts import find_timeout, set_timeout
 
 LONGEST_MINUTES = 365 * 24 * 60
 _COMMON_MINUTES = (10, 30, 120, 1440)
@@ -51,12 +55,11 @@ async def idle(call: Call, minutes: int | None) -> Reply:
     lines = [t("✅ This {place} now starts afresh {rule}", place=place, rule=describe_idle(minutes))]
     if not room.thread:
         lines.append(t("That covers its threads, unless they have their own."))
-    timeout = find_timeout(call.context.db, room)
-    verdict = with_timeout(forecast, timeout, call.now) if timeout else None
-    if cause_of_pause := await why_not_enforced(call.context):
-        lines.append(plain("⚠️ ") + t("It is not being enforced: {cause}.", cause=cause_of_pause))
-    elif verdict and verdict.deadline and call.now <= verdict.deadline <= call.now + minutes * MINUTE:
-        lines.append(t("Next reset, if nobody writes: {when}", when=call.when_zoned(verdict.deadline)))
+    forecast = await forecast_here(call)
+    if forecast.not_enforced:
+        lines.append(plain("⚠️ ") + t("It is not being enforced: {cause}.", cause=forecast.not_enforced))
+    elif forecast.next_reset and forecast.next_reset <= call.now + minutes * MINUTE:
+        lines.append(t("Next reset, if nobody writes: {when}", when=call.when_zoned(forecast.next_reset)))
     return Reply(
         lines,
         buttons=[Button(t("Back to the default"), "/session policy default")],
@@ -107,4 +110,4 @@ def _forecast_of_room(call: Call) -> Forecast:
             t("This chat shares its conversation with other chats, so a timeout here would wipe theirs too."),
             t('The owner can separate them with `session.groupScope: "per-group"`.'),
         )
-    return forecast_of(call.view, call.conversation, call.now)
+    return forecast_by_rule(call.view, call.conversation, call.now)

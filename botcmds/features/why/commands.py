@@ -1,6 +1,7 @@
 """/session why: why the assistant forgot, from the evidence and with no model call."""
 
 import asyncio
+from contextlib import suppress
 
 from botcmds.base.i18n import t
 from botcmds.base.reply import Button, Reply
@@ -8,10 +9,11 @@ from botcmds.base.text import Text, plain
 from botcmds.core.call import Call
 from botcmds.features.why.causes import RECENT, Cause, Evidence, can_resume, losses
 from botcmds.features.why.gaps import memory_gap, other_conversation
-from botcmds.features.why.overdue import overdue_reset, overdue_timeout
+from botcmds.features.why.overdue import overdue_reset
 from botcmds.openclaw.memory.files import MemoryFile, find_memory
 from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, transcripts_of
 from botcmds.sessions.describe_resets import reset_data
+from botcmds.sessions.forecast import Forecast, NoRule, forecast_here
 from botcmds.sessions.memory_warnings import risks_here
 from botcmds.sessions.reset_log import resets_here
 from botcmds.sessions.reset_records import TIMED, Reset
@@ -20,8 +22,10 @@ from botcmds.sessions.reset_records import TIMED, Reset
 async def why(call: Call) -> Reply:
     reset = next((reset for reset in await resets_here(call, MAX_ENDINGS) if not reset.is_empty), None)
     memory = await asyncio.to_thread(find_memory, call.view, call.conversation.agent)
-    likely, unlikely, overdue = await asyncio.to_thread(_weigh, call, reset, memory)
-    overdue = overdue or await overdue_timeout(call)
+    forecast = None
+    with suppress(NoRule):  # Status and policy say what is wrong with the rules.
+        forecast = await forecast_here(call)
+    likely, unlikely, overdue = await asyncio.to_thread(_weigh, call, reset, memory, forecast)
     if likely:
         lines = _block(t("🔎 Most likely: {cause}", cause=likely[0].title), likely[0])
     else:
@@ -56,7 +60,7 @@ async def why(call: Call) -> Reply:
 
 
 def _weigh(
-    call: Call, reset: Reset | None, memory: MemoryFile
+    call: Call, reset: Reset | None, memory: MemoryFile, forecast: Forecast | None
 ) -> tuple[list[Cause], list[Cause], Cause | None]:
     """Recent losses, latest first, then standing gaps; losses of long ago; a reset that is overdue."""
     entry, transcripts = call.conversation.entry, transcripts_of(call.conversation.store)
@@ -65,7 +69,7 @@ def _weigh(
     recent = [cause for cause in found if (cause.felt_at or 0) > call.now - RECENT]
     was_reset = any(cause.id.startswith("reset-") for cause in recent)
     standing = filter(None, [other_conversation(call, was_reset=was_reset), memory_gap(call, memory)])
-    return [*recent, *standing], found[len(recent) :], overdue_reset(evidence)
+    return [*recent, *standing], found[len(recent) :], overdue_reset(evidence, forecast) if forecast else None
 
 
 def _block(heading: Text, cause: Cause) -> list[Text]:

@@ -10,29 +10,16 @@ from botcmds.features.why.causes import Cause, Evidence
 from botcmds.openclaw.policy.expiry import Clocks
 from botcmds.openclaw.stores.base import Entry
 from botcmds.sessions.describe_resets import describe_exemption
-from botcmds.sessions.forecast import Forecast, NoRule, forecast_of, own_timeout, with_timeout
+from botcmds.sessions.forecast import Forecast
 from botcmds.sessions.reset_detection import is_unchanged_since
-from botcmds.sessions.timeouts import why_not_enforced
 
 _SLACK = MINUTE
 """A message reaches the transcript some time after OpenClaw checked its conversation."""
 
 
-async def overdue_timeout(call: Call) -> Cause | None:
-    if (forecast := _forecast(call)) is None or (timeout := own_timeout(call.context.db, forecast)) is None:
-        return None
-    verdict = with_timeout(forecast, timeout, call.now)
-    if not (verdict and verdict.is_expired and verdict.clock == "timeout" and verdict.deadline):
-        return None
-    if (cause := await why_not_enforced(call.context)) is None:
-        return None
-    line = t("This chat's own timeout is not being enforced: {cause}.", cause=cause)
-    return _missed("timeout-not-enforced", call, verdict.deadline, line, t("Run `botcmds doctor`."))
-
-
-def overdue_reset(evidence: Evidence) -> Cause | None:
+def overdue_reset(evidence: Evidence, forecast: Forecast) -> Cause | None:
     call, entry = evidence.call, evidence.call.conversation.entry
-    if entry is None or entry.is_blank or (forecast := _forecast(call)) is None:
+    if entry is None or entry.is_blank:
         return None
     verdict = Clocks(forecast.traits, forecast.policy, entry, call.view.zone).verdict(call.now)
     afresh = t("Send `/new` to start afresh.")
@@ -48,14 +35,11 @@ def overdue_reset(evidence: Evidence) -> Cause | None:
         unknown = t("I cannot tell why. A command such as `/status` can revive an expired conversation.")
         line = describe_exemption(forecast.exemption) if forecast.exemption else unknown
         return _missed("reset-skipped", call, deadline, line, afresh)
+    own = forecast.if_enforced
+    if forecast.not_enforced and own and own.is_expired and own.deadline:
+        line = t("This chat's own timeout is not being enforced: {cause}.", cause=forecast.not_enforced)
+        return _missed("timeout-not-enforced", call, own.deadline, line, t("Run `botcmds doctor`."))
     return None
-
-
-def _forecast(call: Call) -> Forecast | None:
-    try:
-        return forecast_of(call.view, call.conversation, call.now)
-    except NoRule:
-        return None
 
 
 def _passed_deadline(evidence: Evidence, forecast: Forecast) -> int | None:

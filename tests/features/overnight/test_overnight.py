@@ -74,3 +74,17 @@ async def test_the_service_reports_once_in_the_askers_language_even_after_a_rest
             assert len(bot.sent) == count
         assert "没能" in bot.sent[0].text and "04:00" in bot.sent[0].text
         await home.restart()
+
+
+@pytest.mark.parametrize(
+    ("timeout", "ended_by", "says"), [("12h", None, "due today 09:30"), ("2h", "timeout", "Own timeout")]
+)
+async def test_the_report_counts_the_chats_own_timeout(home, monkeypatch, timeout, ended_by, says):
+    async def enforced(context):
+        return None
+
+    monkeypatch.setattr("botcmds.sessions.forecast.why_not_enforced", enforced)
+    await note(home, {"reset": {"mode": "idle", "idleMinutes": 10080}})
+    await home.say(f"/session policy idle {timeout}", GROUP, at=EVENING)
+    reply = await home.say("/probe overnight", GROUP, at=MORNING)
+    assert (reply.data["ended_by"], says in str(reply)) == (ended_by, True)

@@ -7,7 +7,6 @@ from dataclasses import replace
 import pytest
 
 from botcmds.base.chat import Chat, Role
-from botcmds.features.status import status
 from botcmds.openclaw import installation
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, NEW, OLD, TOPIC, TOPIC_KEY, ms
 
@@ -266,7 +265,7 @@ async def test_a_forecast_names_the_chats_own_timeout_when_that_came_first(home,
     async def enforced(app):
         return None
 
-    monkeypatch.setattr(status, "why_not_enforced", enforced)
+    monkeypatch.setattr("botcmds.sessions.forecast.why_not_enforced", enforced)
     home.configure(session={"reset": {"mode": "idle", "idleMinutes": 120}})
     home.talked(GROUP_KEY, last="2027-01-05T16:25")
     await home.say("/session policy idle 5m", GROUP, at="2027-01-05T16:27")
@@ -278,3 +277,16 @@ async def test_a_group_is_told_that_the_fix_is_the_owners(home):
     home.configure(session={"reset": {}})
     for line in ("/session status", "/session policy"):
         assert "Fix, for the owner: " in str(await home.say(line, GROUP, role=Role.MEMBER))
+
+
+async def test_a_damaged_database_gives_no_countdown(home):
+    home.configure(session={"reset": {"mode": "idle", "idleMinutes": 10080}})
+    home.talked(GROUP_KEY, last="2027-01-05T16:25")
+    await home.say("/session policy idle 30m", GROUP, at="2027-01-05T16:27")
+    database = home.context.db.path
+    await home.restart()
+    database.write_bytes(b"not a database" * 100)
+    reply = await home.say("/session status", GROUP, at="2027-01-05T16:30")
+    assert str(reply.lines[0]) == "❔ I cannot tell when this group resets"
+    assert (reply.data["resets_at"], reply.data["findings"]) == (None, ["database-unavailable"])
+    assert "cannot read botcmds' database" in str(await home.say("/session policy", GROUP))
