@@ -1,11 +1,16 @@
 """botcmds' own SQLite file."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+import sqlite_utils
+from sqlite_utils.db import Table
+
+from botcmds.base.files import locked
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 
@@ -14,24 +19,20 @@ _SCRIPTS = sorted((Path(__file__).parent / "schema").glob("*.sql"))
 
 
 class Database:
-    """One connection, for the event loop's thread. Failures are `sqlite3.Error`."""
+    """One connection, for the event loop's thread, opened on first use. Failures are `sqlite3.Error`."""
 
     def __init__(self, home: Path, busy_seconds: float) -> None:
         self.path = home / FILE_NAME
         self._busy_seconds = busy_seconds
-        self._connection: sqlite3.Connection | None = None
+        self._owes_sync = False
+
+    def __getitem__(self, table: str) -> Table:
+        """For plain rows. Outside a transaction, a write is not yet safe from a power cut."""
+        return Table(self._tables, table)
 
     @property
     def connection(self) -> sqlite3.Connection:
-        if self._connection is None:
-            try:
-                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                if not self.path.exists():
-                    self.path.touch(mode=0o600)
-                self._connection = self._open()
-            except OSError as error:
-                raise sqlite3.OperationalError(error.strerror or str(error)) from None
-        return self._connection
+        return self._tables.conn
 
     def rows(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         return self.connection.execute(sql, parameters).fetchall()
@@ -40,67 +41,74 @@ class Database:
         return next(iter(self.rows(sql, *parameters)), None)
 
     def insert(self, table: str, values: Mapping[str, object], *, replace: bool = False) -> int:
-        """Returns the row id. Outside a transaction it is not yet safe from a power cut."""
-        verb, marks = "replace" if replace else "insert", ", ".join("?" * len(values))
-        sql = f"{verb} into {table} ({', '.join(values)}) values ({marks})"
-        return self.connection.execute(sql, tuple(values.values())).lastrowid or 0
+        """Returns the row id."""
+        return self[table].insert(dict(values), replace=replace).last_rowid or 0
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
-        """All or nothing and, if `durable`, on disk before it ends. Never await inside one."""
+        """All or nothing and, if `durable`, on disk once the outermost one ends. Never await inside one."""
         connection = self.connection
         if connection.in_transaction:
+            self._owes_sync |= durable
             yield
             return
-        if durable:
-            connection.execute("pragma synchronous = full")
+        self._owes_sync = False
+        connection.execute(f"pragma synchronous = {'full' if durable else 'normal'}")
         try:
             with connection:
                 connection.execute("begin immediate")
                 yield
         finally:
-            if durable:
-                connection.execute("pragma synchronous = normal")
+            connection.execute("pragma synchronous = normal")
+        if self._owes_sync and not durable:
+            # SQLite cannot be made stricter halfway through a transaction.
+            with _as_database_error(), open(f"{self.path}-wal", "r+b") as journal:
+                os.fsync(journal.fileno())
 
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        if tables := vars(self).pop("_tables", None):
+            tables.close()
 
-    def _open(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, timeout=self._busy_seconds, isolation_level=None)
-        try:
-            applied = connection.execute("pragma user_version").fetchone()[0]
-            if applied > len(_SCRIPTS):
-                raise sqlite3.OperationalError("it was written by a newer botcmds")
-            if applied < len(_SCRIPTS):
-                self._migrate(connection)
-            connection.execute("pragma synchronous = normal")
-            connection.execute("pragma secure_delete = on")  # Erased pins must not stay in free pages.
-        except BaseException:
-            connection.close()
-            raise
+    @cached_property
+    def _tables(self) -> sqlite_utils.Database:
+        with _as_database_error():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.path.exists():
+                self.path.touch(mode=0o600)
+            connection = sqlite3.connect(self.path, timeout=self._busy_seconds, isolation_level=None)
+            try:
+                tables = sqlite_utils.Database(connection, execute_plugins=False)
+                self._migrate(tables)
+                connection.execute("pragma synchronous = normal")
+                connection.execute("pragma secure_delete = on")  # Erased pins must not stay in free pages.
+            except BaseException:
+                connection.close()
+                raise
         connection.row_factory = sqlite3.Row
-        return connection
+        return tables
 
-    def _migrate(self, connection: sqlite3.Connection) -> None:
-        # sqlite-utils takes longer to import than a command takes to answer, so it loads only here.
-        import sqlite_utils
+    def _migrate(self, tables: sqlite_utils.Database) -> None:
+        # Every release looks at `user_version`, so as to leave a newer one's database alone.
+        applied = tables.execute("pragma user_version").fetchone()[0]
+        if applied > len(_SCRIPTS):
+            raise sqlite3.OperationalError("it was written by a newer botcmds")
+        if applied < len(_SCRIPTS):
+            migrations = sqlite_utils.Migrations("botcmds")
+            for script in _SCRIPTS:
+                sql = script.read_text(encoding="utf-8")
+                migrations(name=script.stem)(lambda db, sql=sql: db.executescript(sql))
+            with locked(self.path, self.path.parent / "locks"):
+                tables.enable_wal()
+                migrations.apply(tables)
+                tables.execute(f"pragma user_version = {len(_SCRIPTS)}")
 
-        from botcmds.base.files import locked
 
-        migrations = sqlite_utils.Migrations("botcmds")
-        for script in _SCRIPTS:
-
-            def apply(db: sqlite_utils.Database, script: Path = script) -> None:
-                for statement in script.read_text(encoding="utf-8").split(";\n"):
-                    db.execute(statement)
-
-            migrations(name=script.stem)(apply)
-        with locked(self.path, self.path.parent / "locks"):
-            connection.execute("pragma journal_mode = wal")
-            migrations.apply(sqlite_utils.Database(connection, execute_plugins=False))
-            connection.execute(f"pragma user_version = {len(_SCRIPTS)}")
+@contextmanager
+def _as_database_error() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise sqlite3.OperationalError(error.strerror or str(error)) from None
 
 
 def storage_problem(error: sqlite3.Error) -> Problem:
@@ -116,18 +124,18 @@ class Facts:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._known: dict[str, Any] | None = None
+        self._known: dict[str, str] | None = None
 
     def get(self, name: str) -> str:
         if self._known is None:
             self._known = {}
             with suppress(sqlite3.Error):
-                self._known = {row["name"]: row["value"] for row in self._db.rows("select * from facts")}
-        return str(self._known.get(name, ""))
+                self._known = {row["name"]: row["value"] for row in self._db["facts"].rows}
+        return self._known.get(name, "")
 
     def update(self, values: Mapping[str, str]) -> None:
         for name, value in values.items():
             if self.get(name) != value:
                 self._known = {**(self._known or {}), name: value}
                 with suppress(sqlite3.Error):
-                    self._db.insert("facts", {"name": name, "value": value}, replace=True)
+                    self._db["facts"].upsert({"name": name, "value": value}, pk="name")

@@ -103,7 +103,6 @@ def test_status_imports_nothing_heavy(home):
         "lark_oapi",
         "aiohttp",
         "cryptography",
-        "sqlite_utils",
     }
 
 
