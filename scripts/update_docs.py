@@ -46,7 +46,7 @@ async def replies(language, lines):
     with tempfile.TemporaryDirectory() as folder:
         sample = Sample(Path(folder), EVENING - now_ms())
         app = App(sample.env)
-        sample.tell_story(await app.context.openclaw.view())
+        await sample.tell_story(await app.context.openclaw.view())
         fields = {"locale": language, "role": Role.OWNER, "at": EVENING}
         answers = [
             await app.answer(Request(line, CHATS["topic"], Sender(PERSON), **fields)) for line in lines

@@ -36,7 +36,7 @@ class _Demo:
         self._where = "topic"
 
     async def run(self) -> None:
-        self._sample.tell_story(await self._app.context.openclaw.view())
+        await self._sample.tell_story(await self._app.context.openclaw.view())
         show(Reply([t("This is a Telegram topic on a sample OpenClaw. Nothing here touches your own.")]))
         for command in TOUR:
             click.echo(f"\n{self._prompt()}{command}")
@@ -83,6 +83,6 @@ class _Demo:
         request = Request(line, chat, sender, locale=locale, addressed=True, role=Role.OWNER, at=sample.now)
         if reply := await self._app.answer(request):
             return await finish(reply)
-        if sample.talk((await self._app.context.openclaw.view()), chat, line, sample.now):
+        if await sample.talk((await self._app.context.openclaw.view()), chat, line, sample.now):
             return Reply([t("(The assistant answers, in a new conversation.)")])
         return Reply([t("(The assistant answers.)")])

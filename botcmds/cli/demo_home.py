@@ -63,16 +63,16 @@ class Sample:
     def wait(self, span: int) -> None:
         self._ahead = min(self._ahead + span, 3650 * DAY)
 
-    def tell_story(self, view: View) -> None:
+    async def tell_story(self, view: View) -> None:
         """Someone made a plan in every chat last night, and asked about it after 04:00."""
         dawn = next_time(time(4), self.now - DAY, ZoneInfo(_ZONE))
         for chat in CHATS.values():
-            self.talk(view, chat, "We leave for Hangzhou on Friday.", dawn - 5 * HOUR)
-            self.talk(view, chat, "When do we leave?", max(dawn, self.now - 20 * MINUTE))
+            await self.talk(view, chat, "We leave for Hangzhou on Friday.", dawn - 5 * HOUR)
+            await self.talk(view, chat, "When do we leave?", max(dawn, self.now - 20 * MINUTE))
 
-    def talk(self, view: View, chat: Chat, text: str, at: int) -> bool:
+    async def talk(self, view: View, chat: Chat, text: str, at: int) -> bool:
         """Record a turn. Returns whether it began a new conversation."""
-        conversation = find_conversation(view, chat, Sender(PERSON))
+        conversation = await find_conversation(view, chat, Sender(PERSON))
         verdict, entry = (
             forecast_by_rule(view, conversation, at).verdict,
             self._entries.get(conversation.key, {}),

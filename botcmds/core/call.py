@@ -14,7 +14,7 @@ from botcmds.base.times import format_moment, format_zoned
 from botcmds.core import access
 from botcmds.core.command import Command
 from botcmds.core.context import Context
-from botcmds.core.conversation import Conversation, find_conversation
+from botcmds.core.conversation import Conversation
 from botcmds.core.platforms import PlatformError
 from botcmds.openclaw.view import View
 
@@ -30,6 +30,8 @@ class Call:
     command: Command
     arguments: str
     """As typed. Use `spelling.fold` on what is not the user's own text."""
+    found: Conversation | Problem
+    """Looked up before the handler runs. A Problem counts only if the command needs the conversation."""
     confirmed: dict[str, Any] | None = None
     """What `confirm.ask` was given, when the command runs again after its confirmation."""
 
@@ -42,9 +44,11 @@ class Call:
         """The sender, for people to read."""
         return self.request.sender.name or self.request.sender.id
 
-    @cached_property
+    @property
     def conversation(self) -> Conversation:
-        return find_conversation(self.view, self.chat, self.request.sender, self.request.session_key)
+        if isinstance(self.found, Problem):
+            raise self.found
+        return self.found
 
     @cached_property
     def is_owner(self) -> bool:

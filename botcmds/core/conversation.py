@@ -35,7 +35,9 @@ class Conversation:
         return not (is_room(self.key) if self.chat.is_group else is_personal(self.key))
 
 
-def find_conversation(view: View, chat: Chat, sender: Sender, given_key: str | None = None) -> Conversation:
+async def find_conversation(
+    view: View, chat: Chat, sender: Sender, given_key: str | None = None
+) -> Conversation:
     """`given_key` is the gateway's word, which beats what the config implies."""
     try:
         derived = view.derive(view.traits, chat, sender)
@@ -51,6 +53,7 @@ def find_conversation(view: View, chat: Chat, sender: Sender, given_key: str | N
         agent = agent_of(given_key) or agent
         keys = (given_key, *keys) if given_key in keys else (given_key,)
     store = view.store(agent)
-    found = ((key, entry) for key in dict.fromkeys(keys) if (entry := store.get(key)))
-    key, entry = next(found, (keys[0], None))
-    return Conversation(chat, key, agent, chat_type, store, entry)
+    for key in dict.fromkeys(keys):
+        if entry := await store.fetch(key):
+            return Conversation(chat, key, agent, chat_type, store, entry)
+    return Conversation(chat, keys[0], agent, chat_type, store, None)

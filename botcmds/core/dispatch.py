@@ -14,6 +14,7 @@ from botcmds.core import access, deduplicate
 from botcmds.core.call import Call
 from botcmds.core.confirm import CONFIRM, redeem
 from botcmds.core.context import Context
+from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.core.feature import Handler
 from botcmds.core.parser import MAX_COMMAND_CHARACTERS, Parsed, parse
 from botcmds.core.rate_limit import RateLimit
@@ -100,7 +101,12 @@ class Dispatcher:
                 else t("See `/session help`.")
             )
             raise Problem(t("I do not know that command."), hint)
-        return Call(self._context, request, view, now, parsed.command, parsed.arguments)
+        found: Conversation | Problem
+        try:
+            found = await find_conversation(view, request.chat, request.sender, request.session_key)
+        except Problem as problem:
+            found = problem
+        return Call(self._context, request, view, now, parsed.command, parsed.arguments, found)
 
     def _failure(self, request: Request, error: Exception) -> Reply:
         if isinstance(error, sqlite3.Error):

@@ -19,7 +19,8 @@ from botcmds.openclaw.config.load import Config, dig, load_config
 from botcmds.openclaw.locations import locate
 from botcmds.openclaw.readonly import database_signature, read_only
 from botcmds.openclaw.releases import Version, parse_version
-from botcmds.openclaw.stores.base import JsonStore, SqliteStore
+from botcmds.openclaw.stores.json_files import JsonStore
+from botcmds.openclaw.stores.sqlite import SqliteStore
 from botcmds.openclaw.view import View
 
 STATE_LOOK_SECONDS = 5

@@ -18,7 +18,9 @@ from botcmds.openclaw.policy.resolve import Policy, resolve_policy
 from botcmds.openclaw.policy.traps import find_traps
 from botcmds.openclaw.readonly import signature
 from botcmds.openclaw.releases import ERAS, ReleaseTraits, Version, parse_version, traits_for
-from botcmds.openclaw.stores.base import JsonStore, SqliteStore, Store, sqlite_path_for
+from botcmds.openclaw.stores.base import Store
+from botcmds.openclaw.stores.json_files import JsonStore
+from botcmds.openclaw.stores.sqlite import SqliteStore, sqlite_path_for
 
 
 @dataclass(frozen=True)

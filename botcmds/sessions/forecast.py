@@ -14,7 +14,6 @@ from botcmds.core.call import Call
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
 from botcmds.openclaw.channels.keys import is_personal
-from botcmds.openclaw.config.load import section
 from botcmds.openclaw.config.validation import Finding
 from botcmds.openclaw.policy.expiry import Clocks, Verdict
 from botcmds.openclaw.policy.resolve import Policy, layers_for
@@ -150,11 +149,9 @@ def _gist(forecast: Forecast) -> object:
 
 def _exemption(validated: ValidatedConfig, conversation: Conversation, entry: Entry) -> Exemption | None:
     traits, chat = validated.traits, conversation.chat
-    if traits.locked_sessions_exempt and entry.raw.get("modelSelectionLocked") is True:
+    if traits.locked_sessions_exempt and entry.is_model_locked:
         return Exemption.LOCKED
-    provider = str(entry.raw.get("providerOverride") or entry.raw.get("modelProvider"))
-    is_cli = any(provider in section(entry.raw, name) for name in ("cliSessionBindings", "cliSessionIds"))
-    if traits.cli_sessions_exempt and is_cli:
+    if traits.cli_sessions_exempt and entry.is_cli_session:
         has_rule = layers_for(traits, validated.session, chat.channel, conversation.type).in_effect
         return None if has_rule else Exemption.CLI
     kinds = {chat.channel}

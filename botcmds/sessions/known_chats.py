@@ -10,7 +10,6 @@ from botcmds.base.durations import DAY
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.openclaw.channels.keys import agent_of, is_personal, room_of
-from botcmds.openclaw.config.load import section
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.view import View
 from botcmds.storage.database import Database
@@ -57,10 +56,10 @@ def remember_chat(context: Context, key: str, chat: Chat, language: str | None =
         db.insert("known_chats", values, replace=True)
 
 
-def locate(db: Database, view: View, key: str) -> KnownChat:
+async def locate(db: Database, view: View, key: str) -> KnownChat:
     """Where the conversation's latest message came from. Its chat has no channel if nothing tells."""
     sql = "select * from known_chats where session_key = ? order by seen_at desc limit 1"
-    entry = view.store(agent_of(key) or view.agents()[0]).get(key)
+    entry = await view.store(agent_of(key) or view.agents()[0]).fetch(key)
     routed = routed_chat(key, entry) if entry else None
     if routed and not routed.is_group:
         # Several people's DMs may share the key, and only the route says who wrote last.
@@ -70,22 +69,16 @@ def locate(db: Database, view: View, key: str) -> KnownChat:
         row = db.row(sql, key)
     chat = replace(Chat.loads(row["details"]), id=row["chat"]) if row else routed or _NOWHERE
     sender = Sender("" if chat.is_group else chat.id)
-    return KnownChat(find_conversation(view, chat, sender, key), row["language"] if row else None)
+    return KnownChat(await find_conversation(view, chat, sender, key), row["language"] if row else None)
 
 
 def routed_chat(key: str, entry: Entry) -> Chat | None:
-    origin = section(entry.raw, "delivery", "origin") or section(entry.raw, "origin")
-    route = section(entry.raw, "delivery", "context") or section(entry.raw, "deliveryContext")
-    channel = str(origin.get("provider") or route.get("channel") or entry.raw.get("lastChannel") or "")
-    account = str(origin.get("accountId") or route.get("accountId") or "default")
-    thread = str(origin.get("threadId") or route.get("threadId") or "") or None
+    channel, account, thread, address, is_direct = entry.route
     if room := room_of(key):
         thread = room.thread or (thread if room.channel == "discord" else None)
         return replace(room, thread=thread, account=account, way=Way.BRIDGE)
-    address = str(origin.get("from") or route.get("to") or entry.raw.get("lastTo") or "")
     peer = address.removeprefix(f"{channel}:")
     peer = _PEER.sub("", peer, count=1)
-    is_direct = is_personal(key) or (origin.get("chatType") or entry.raw.get("chatType")) in (None, "direct")
-    if not (channel and peer and is_direct) or ":" in peer or peer.startswith("-"):
+    if not (channel and peer and (is_direct or is_personal(key))) or ":" in peer or peer.startswith("-"):
         return None
     return Chat(channel, peer, False, thread if ":thread:" in key else None, account, way=Way.BRIDGE)

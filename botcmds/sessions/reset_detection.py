@@ -8,7 +8,7 @@ from botcmds.openclaw.policy.expiry import Clocks
 from botcmds.openclaw.policy.resolve import Policy
 from botcmds.openclaw.readonly import signature
 from botcmds.openclaw.stores.base import Entry
-from botcmds.openclaw.stores.transcripts import Ending, Pointer, Transcripts, read_messages, transcripts_of
+from botcmds.openclaw.stores.transcripts import Ending, Pointer
 from botcmds.openclaw.view import View
 from botcmds.sessions.forecast import NoRule, forecast_by_rule
 from botcmds.sessions.reset_records import DELIBERATE, SAME_RESET_WITHIN, Reset
@@ -24,12 +24,12 @@ def resets_in_store(
     entry = conversation.entry
     if entry is None:
         return []
-    transcripts = transcripts_of(conversation.store)
-    current = transcripts.current(entry)
-    previous = transcripts.current(before) if before else None
-    endings = transcripts.endings(conversation.key, entry, [*earlier_ids, *_ids(previous)])
+    store = conversation.store
+    current = store.current(entry)
+    previous = store.current(before) if before else None
+    endings = store.endings(conversation.key, entry, [*earlier_ids, *_ids(previous)])
     if before and previous and _has_rolled_over(before, entry):
-        opening = read_messages(transcripts, current, 1)
+        opening = store.messages(current, 1)
         at = entry.started_at or (opening[0].at if opening else None) or entry.updated_at
         is_shown = any(
             abs(ending.at - at) <= SAME_RESET_WITHIN
@@ -44,8 +44,8 @@ def resets_in_store(
     for index, ending in enumerate(endings):
         is_latest = ending is endings[-1]
         after, seen = (current, before) if is_latest else (endings[index + 1].pointer, None)
-        opening = read_messages(transcripts, ending.pointer, _OPENING)
-        cause, evidence = _cause(view, conversation, transcripts, ending, after, seen)
+        opening = store.messages(ending.pointer, _OPENING)
+        cause, evidence = _cause(view, conversation, ending, after, seen)
         if is_latest and cause == "unknown" and entry.is_blank:
             # A timed reset comes with a message, so one without was asked for.
             cause, evidence = "reset", "inferred"
@@ -90,27 +90,24 @@ def _ids(pointer: Pointer | None) -> list[str]:
 def _has_rolled_over(before: Entry, entry: Entry) -> bool:
     if before.started_at and entry.started_at:
         return before.started_at < entry.started_at
-    return before.raw.get("sessionId") != entry.raw.get("sessionId") and not entry.number("compactionCount")
+    return before.session_id != entry.session_id and not entry.compactions
 
 
 def _cause(
     view: View,
     conversation: Conversation,
-    transcripts: Transcripts,
     ending: Ending,
     after: Pointer | None,
     seen: Entry | None,
 ) -> tuple[str, str]:
     """With how it is known. `after` is the conversation that followed; `seen`, the ended one's entry."""
+    store = conversation.store
     if ending.reason in ("daily", "idle", *DELIBERATE):
         return ending.reason, "seen"
-    if any(message.is_startup for message in read_messages(transcripts, after, 1)):
+    if any(message.is_startup for message in store.messages(after, 1)):
         return "new", "inferred"
     ends = [
-        m.at
-        for last in (False, True)
-        for m in read_messages(transcripts, ending.pointer, 1, newest_first=last)
-        if m.at
+        m.at for last in (False, True) for m in store.messages(ending.pointer, 1, newest_first=last) if m.at
     ]
     # The watcher may have missed the last messages, which the transcript has.
     if seen is None or not seen.updated_at or (ends and ends[-1] > seen.last_message_at + SAME_RESET_WITHIN):

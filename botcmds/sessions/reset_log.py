@@ -57,22 +57,17 @@ async def catch_up(
     db, key, entry = context.db, conversation.key, conversation.entry
     if entry is None or not is_chat_key(key):
         return
-    session_id = str(entry.raw.get("sessionId"))
+    session_id = entry.session_id
     # The first reply is part of the mark, as older releases write the transcript only then.
-    parts = (
-        session_id,
-        entry.started_at,
-        entry.raw.get("lifecycleRevision"),
-        bool(entry.number("totalTokens")),
-    )
+    parts = (session_id, entry.started_at, entry.revision, bool(entry.total_tokens))
     mark = " ".join(map(str, parts))
     known = db.row("select * from conversations where session_key = ?", key)
     if known and known["mark"] == mark:
         return
-    if conversation.is_shared and (last := locate(db, view, key).conversation).chat.channel:
+    if conversation.is_shared and (last := (await locate(db, view, key)).conversation).chat.channel:
         conversation = replace(last, entry=entry)
     if known and before is None:
-        before = Entry(0, known["started_at"], raw={"sessionId": known["session_id"]})
+        before = Entry(0, known["started_at"], session_id=known["session_id"])
     earlier = [reset.pointer.session_id for reset in recorded(db, key, 1) if reset.pointer and reset.is_sure]
     found = await _in_store(view, conversation, before, earlier)
     with db.transaction(durable=False):
@@ -89,7 +84,7 @@ async def catch_up(
 
 def record_timeout(context: Context, key: str, chat: Chat, entry: Entry, timeout: Timeout) -> None:
     """The timeout watcher has just reset `key`, whose entry until then was `entry`. Never raises."""
-    pointer = Pointer(str(entry.raw.get("sessionId")))
+    pointer = Pointer(entry.session_id)
     with _logging_failure():
         record(
             context,
@@ -109,7 +104,7 @@ async def record_session_end(context: Context, key: str, reason: str, at: int, s
     with _logging_failure():
         with suppress(Problem):
             view = await context.openclaw.view()
-            conversation = locate(context.db, view, key).conversation
+            conversation = (await locate(context.db, view, key)).conversation
             chat, rule = conversation.room, rule_then(view, conversation, at, cause)
         evidence = "unknown" if cause == "unknown" else "seen"
         record(context, key, chat, Reset(at, cause, evidence, frozenset({"bridge"}), rule, pointer))

@@ -120,7 +120,7 @@ async def test_doctor_names_the_missing_owner_before_there_is_a_file(home):
 async def test_a_distrusted_profile_is_reported_and_never_given_to_a_probe(home, memory):
     profile, view = home.workspace / "USER.md", (await home.context.openclaw.view())
     profile.write_bytes(b"- Likes walnuts\n")
-    conversation = find_conversation(view, DM, Sender("111"), None)
+    conversation = await find_conversation(view, DM, Sender("111"), None)
     assert "USER.md" in read_workspace(view, conversation).others
     record_write(home.state, profile, "", "untrusted")
     assert "USER.md" not in read_workspace(view, conversation).others

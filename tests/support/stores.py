@@ -7,7 +7,7 @@ from contextlib import closing
 from hashlib import sha256
 
 from botcmds.openclaw.memory.trust import workspace_name
-from botcmds.openclaw.stores.base import sqlite_path_for
+from botcmds.openclaw.stores.sqlite import sqlite_path_for
 
 
 def write_sessions(state, agent, entries, *, sqlite):

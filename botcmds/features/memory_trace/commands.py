@@ -10,7 +10,6 @@ from botcmds.base.reply import Problem, Reply
 from botcmds.base.text import Text, code, excerpt, join, plain
 from botcmds.core.call import Call
 from botcmds.features.memory_trace.search import Hit, daily_notes, find_lines, is_garbled, terms_of
-from botcmds.openclaw.config.load import dig, items
 from botcmds.openclaw.memory.files import (
     MAX_BYTES,
     MemoryFile,
@@ -90,8 +89,7 @@ def _pin_it() -> Text:
 
 def _in_prompt(call: Call, file: MemoryFile, hit: Hit) -> Reply:
     entry, name = call.conversation.entry, file.path.name
-    listed = items(entry.raw, "systemPromptReport", "injectedWorkspaceFiles") if entry else []
-    sizes = [dig(each, "rawChars") for each in listed if dig(each, "name") == name]
+    sizes = entry.injected_sizes(name) if entry else []
     if not file.traits.memory_reloads and sizes and sizes != [loaded_length(hit.text)]:
         lines = [
             t("This release keeps the file as it was when the conversation began, and it has changed since."),

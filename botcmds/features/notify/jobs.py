@@ -16,7 +16,11 @@ from botcmds.core.conversation import Conversation
 from botcmds.core.platforms import PlatformError
 from botcmds.features.notify.store import find_preference
 from botcmds.openclaw.runs import is_answering
-from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Message, Pointer, read_messages, transcripts_of
+from botcmds.openclaw.stores.transcripts import (
+    MAX_ENDINGS,
+    Pointer,
+    TranscriptMessage,
+)
 from botcmds.openclaw.view import View
 from botcmds.sessions.describe_resets import name_cause_and_rule
 from botcmds.sessions.forecast import (
@@ -66,7 +70,7 @@ async def send_notice(
         return
     again = now + max(_FIRST_RETRY, now - at)
     try_at(again)  # In case the store cannot be read.
-    where = locate(context.db, view, key)
+    where = await locate(context.db, view, key)
     conversation = where.conversation
     await catch_up(context, view, conversation)
     reset = next((reset for reset in recorded(context.db, key, MAX_ENDINGS) if not reset.is_empty), None)
@@ -94,7 +98,7 @@ async def warn_if_due(context: Context, view: View, key: str, warned_for: int | 
 
     now = context.clock()
     check_again(now + _FIRST_RETRY)  # In case the store cannot be read.
-    where = locate(context.db, view, key)
+    where = await locate(context.db, view, key)
     conversation, entry = where.conversation, where.conversation.entry
     preference = find_preference(context.db, conversation.room)
     if not preference.warn_before or entry is None:
@@ -117,7 +121,7 @@ async def warn_if_due(context: Context, view: View, key: str, warned_for: int | 
     if now < (due := deadline - (lead or 0)):
         check_again(due)
         return
-    said = await _last_said(conversation, transcripts_of(conversation.store).current(entry))
+    said = await _last_said(conversation, conversation.store.current(entry))
     if said and not any(message.is_said for message in said):
         return
     with context.db.transaction():
@@ -140,8 +144,8 @@ async def _awaits_answer(conversation: Conversation, reset: Reset, now: int) -> 
         return True
     if reset.cause == "timeout" and entry.is_blank:
         return False  # No message set this one off.
-    said = await _last_said(conversation, transcripts_of(conversation.store).current(entry))
-    ends = [entry.number("endedAt") or 0, *(message.at or 0 for message in said if not message.is_user)]
+    said = await _last_said(conversation, conversation.store.current(entry))
+    ends = [entry.run_ended_at, *(message.at or 0 for message in said if not message.is_user)]
     return now < (max(ends) + DELIVERY if max(ends) >= reset.at else reset.at + ANSWER_STARTS_WITHIN)
 
 
@@ -176,13 +180,11 @@ def _then(first: Text, second: Text) -> Text:
     return t("{first} {second}", first=first, second=second)
 
 
-async def _last_said(conversation: Conversation, pointer: Pointer | None) -> list[Message]:
-    return await asyncio.to_thread(
-        lambda: read_messages(transcripts_of(conversation.store), pointer, 10, newest_first=True)
-    )
+async def _last_said(conversation: Conversation, pointer: Pointer | None) -> list[TranscriptMessage]:
+    return await asyncio.to_thread(conversation.store.messages, pointer, 10, newest_first=True)
 
 
-def _language(context: Context, where: KnownChat, said: list[Message]) -> str:
+def _language(context: Context, where: KnownChat, said: list[TranscriptMessage]) -> str:
     typed = next((message.text for message in said if message.is_user), "")
     return choose_language(where.language, typed, context.settings.language)
 

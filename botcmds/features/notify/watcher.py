@@ -23,7 +23,6 @@ RECENT_AT_START = 200
 """So many are read at the start, beside those that changed while we were away. The rest wait to be asked."""
 _BATCH = 50
 _PRUNE_BATCH = 500
-_KEPT_FIELDS = ("sessionId", "sessionFile", "systemSent", "totalTokens")
 
 log = logging.getLogger(__name__)
 
@@ -90,10 +89,10 @@ class Watcher:
 
     async def _look_at(self, view: View, key: str) -> None:
         db = self._context.db
-        conversation = locate(db, view, key).conversation
+        conversation = (await locate(db, view, key)).conversation
         if entry := conversation.entry:
             await catch_up(self._context, view, conversation, self._entries.get(key))
-            self._entries[key] = replace(entry, raw={name: entry.raw.get(name) for name in _KEPT_FIELDS})
+            self._entries[key] = replace(entry, raw={})
             if find_preference(db, conversation.room).warn_before:
                 check_for_warning(db, key)
 

@@ -31,7 +31,7 @@ async def overnight(call: Call) -> Reply:
     # Resets until now go on record first, so that the next one is known to be new.
     await resets_here(call, 1)
     due_at = next_time(MORNING, call.now + _SHORTEST_NIGHT, call.view.user_zone)
-    session_id = str(entry.raw.get("sessionId"))
+    session_id = entry.session_id
     note_night(
         context, Night(call.chat, call.conversation.key, session_id, current_language(), call.now, due_at)
     )

@@ -14,7 +14,6 @@ from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.openclaw.policy.resolve import Policy
 from botcmds.openclaw.policy.traps import target_of
-from botcmds.openclaw.stores.transcripts import transcripts_of
 from botcmds.openclaw.view import View
 from botcmds.sessions.describe import describe_idle
 from botcmds.sessions.describe_resets import describe_clock, name_cause
@@ -65,7 +64,9 @@ def drop_night(context: Context, night: Night) -> None:
 async def morning_report(context: Context, view: View, night: Night, now: int) -> Reply:
     """Raises Problem if the store or the config cannot be read."""
     chat = night.chat
-    conversation = find_conversation(view, chat, Sender("" if chat.is_group else chat.id), night.session_key)
+    conversation = await find_conversation(
+        view, chat, Sender("" if chat.is_group else chat.id), night.session_key
+    )
     resets = await resets_of(context, view, conversation, KEPT_PER_KEY, until=now)
 
     def when(moment: int) -> Text:
@@ -78,7 +79,7 @@ async def morning_report(context: Context, view: View, night: Night, now: int) -
         return _lost(reset.cause, [ended, *_rule(reset, conversation), noted])
     if entry is None:
         return _lost("deleted", [t("OpenClaw no longer has a record of it."), noted])
-    has_new_id = entry.raw.get("sessionId") != night.session_id and not entry.number("compactionCount")
+    has_new_id = entry.session_id != night.session_id and not entry.compactions
     if has_new_id or entry.is_blank or (entry.started_at or 0) > night.noted_at:
         return _lost("unknown", [t("It was reset, and nothing records why."), noted])
     forecast = await forecast_of(context, view, conversation, now)
@@ -90,8 +91,8 @@ async def morning_report(context: Context, view: View, night: Night, now: int) -
         )
         return _lost(cause, [expired, *_rule(due, conversation), noted])
     lines = [t("🌅 This conversation survived the night")]
-    transcripts = transcripts_of(conversation.store)
-    compactions = await asyncio.to_thread(transcripts.compaction_events, transcripts.current(entry))
+    store = conversation.store
+    compactions = await asyncio.to_thread(store.compaction_events, store.current(entry))
     if since := [at for at, _ in compactions if at > night.noted_at]:
         lines.append(t("It was compacted {when}, so older details are now a summary.", when=when(since[-1])))
     if forecast.next_reset:

@@ -1,12 +1,10 @@
 """Which live conversations an edit of the reset rules would end at once."""
 
-import json
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from botcmds.base.chat import ChatType
 from botcmds.base.durations import MINUTE
@@ -14,7 +12,7 @@ from botcmds.openclaw.channels.keys import GLOBAL_KEY, is_personal, room_of
 from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.policy.expiry import Clocks
 from botcmds.openclaw.policy.plan import OTHER_CHANNELS, Rule
-from botcmds.openclaw.stores.base import Entry, JsonStore, SqliteStore, Store
+from botcmds.openclaw.stores.base import Entry, Store
 from botcmds.openclaw.view import View
 from botcmds.sessions.feed import stores
 from botcmds.sessions.known_chats import is_chat_key, routed_chat
@@ -65,8 +63,8 @@ def _census(
     kinds = {key: kind for key in stamps if (kind := _kind(key, main))}
     # A shared DM's key names no channel, and a Discord thread's looks like a group's.
     vague = [key for key, (channel, _) in kinds.items() if channel in ("", "discord")]
-    for key, raw in _entries(store, vague):
-        if chat := routed_chat(key, Entry(stamps[key], raw=raw)):
+    for key, entry in store.many(vague):
+        if chat := routed_chat(key, entry):
             kinds[key] = chat.channel, chat.type
     census = defaultdict(list)
     for key, kind in (kinds | {key: kind for key, kind in corrections if key in stamps}).items():
@@ -99,16 +97,3 @@ def _kind(key: str, main: str) -> Kind | None:
     if is_personal(key):
         return "" if words[0] in ("direct", "dm") else words[0], chat_type
     return None
-
-
-def _entries(store: Store, keys: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    if isinstance(store, SqliteStore):
-        wanted = "select value from json_each(?)"
-        sql = f"select session_key, entry_json from session_nodes where session_key in ({wanted})"
-        for key, text in store.query(sql, json.dumps(keys)):
-            with suppress(TypeError, ValueError):
-                if raw := json.loads(text):
-                    yield key, raw
-    else:
-        own = JsonStore(store.path)  # The shared one's index belongs to the event loop's thread.
-        yield from ((key, entry.raw) for key in keys if (entry := own.get(key)))

@@ -2,18 +2,12 @@
 
 import asyncio
 import logging
-import re
-from contextlib import suppress
-from pathlib import Path, PureWindowsPath
 
 from botcmds.base.reply import Problem
 from botcmds.core.context import Context
 from botcmds.openclaw.channels.keys import agent_of
 from botcmds.openclaw.config.load import items
 from botcmds.openclaw.rpc.protocol import GatewayError
-from botcmds.openclaw.stores.base import JsonStore
-
-_SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 log = logging.getLogger(__name__)
 
@@ -35,22 +29,9 @@ async def delete_session(context: Context, key: str, *, is_idle: bool = True) ->
     except (GatewayError, Problem) as error:
         log.debug("probe: a scratch session is not deleted yet: %s", error)
         return False
-    if isinstance(store, JsonStore):
-        names = [PureWindowsPath(str(path)).name for path in items(answer, "archived")]
-        names += [
-            row[0]
-            for row in context.db.rows("select session_id from probe_sessions where session_key = ?", key)
-        ]
-        ids = {match[0] for name in names if (match := _SESSION_ID.match(name))}
-        await asyncio.to_thread(_remove_transcripts, store.path.parent, ids)
+    noted = context.db.rows("select session_id from probe_sessions where session_key = ?", key)
+    names = [*map(str, items(answer, "archived")), *(row[0] for row in noted)]
+    await asyncio.to_thread(store.remove_leftovers, names)
     if is_idle:
         context.db.rows("delete from probe_sessions where session_key = ?", key)
     return True
-
-
-def _remove_transcripts(folder: Path, session_ids: set[str]) -> None:
-    """These releases keep a deleted transcript as a file, which some of them index for memory search."""
-    for session_id in session_ids:
-        for path in folder.glob(f"{session_id}*"):
-            with suppress(OSError):
-                path.unlink()

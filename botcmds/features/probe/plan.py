@@ -114,7 +114,7 @@ def make_plan(view: View, conversation: Conversation, workspace: Workspace, scri
     arms = [Arm(bool(workspace.memory))] if workspace.one_arm_because else [Arm(True), Arm(False)]
     keys = [_scratch_key(view, conversation, limit, script.turns) for _ in arms]
     model, model_key, is_own = _model(view, conversation)
-    thinking = conversation.entry.raw.get("thinkingLevel") if conversation.entry else None
+    thinking = conversation.entry.thinking_level if conversation.entry else None
     overrides = {"model": model if is_own else None, "thinkingLevel": thinking}
     settings = {
         "OpenClaw": version_text(view.version) if view.version else None,
@@ -167,12 +167,11 @@ def _scratch_key(view: View, conversation: Conversation, limit: HistoryLimit | N
 def _model(view: View, conversation: Conversation) -> tuple[str | None, str, bool]:
     """The model, what chose it, and whether a scratch session has to be told."""
     chat, agent = conversation.chat, conversation.agent
-    stored = conversation.entry.raw if conversation.entry else {}
-    parent_key = stored.get("parentSessionKey") or re.sub(r":(?:topic|thread):.+", "", conversation.key)
-    parent = conversation.store.get(str(parent_key))
-    for entry in (stored, parent.raw if parent else {}):
-        if model := entry.get("modelOverride"):
-            return "/".join(filter(None, [entry.get("providerOverride"), model])), "/model", True
+    entry = conversation.entry
+    parent_key = (entry and entry.parent_key) or re.sub(r":(?:topic|thread):.+", "", conversation.key)
+    for each in (entry, conversation.store.get(parent_key)):
+        if each and each.chosen_model:
+            return each.chosen_model, "/model", True
     by_chat = section(view.data, "channels", "modelByChannel", chat.channel)
     names = (f"{chat.id}:topic:{chat.thread}", chat.thread, chat.id, f"{chat.channel}:{chat.id}", "*")
     if name := next((name for name in names if name in by_chat), None):

@@ -15,7 +15,6 @@ from botcmds.features.probe.plan import MARKER, Plan
 from botcmds.openclaw.config.load import dig, items, section
 from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayRefused, Json
 from botcmds.openclaw.stores.base import Entry, Store
-from botcmds.openclaw.stores.transcripts import read_messages, transcripts_of
 
 TURN_SECONDS = 300
 _GRACE_SECONDS = 30
@@ -154,12 +153,12 @@ class Scratch:
     async def _read_store(self) -> bool:
         """Notes the summary in force, and returns whether the session has been reset."""
         store = self._plan.view.store(self._plan.conversation.agent)
-        if (entry := store.get(self._key)) is None:
+        if (entry := await store.fetch(self._key)) is None:
             return False
 
         beginning = self._session_id, entry.started_at
         self._beginning = self._beginning or beginning
-        if entry.number("compactionCount"):
+        if entry.compactions:
             self._summary = await asyncio.to_thread(_summary_in_force, store, entry) or self._summary
             return False
         return beginning != self._beginning
@@ -178,16 +177,15 @@ class Scratch:
 
 
 def _summary_in_force(store: Store, entry: Entry) -> str | None:
-    transcripts = transcripts_of(store)
-    pointer = transcripts.current(entry)
-    replied = read_messages(transcripts, pointer, 1, newest_first=True)
+    pointer = store.current(entry)
+    replied = store.messages(pointer, 1, newest_first=True)
     # A compaction that followed the reply counts only from the next turn.
     until = replied[0].at if replied and replied[0].at else 0
-    compactions = [event for at, event in transcripts.compaction_events(pointer) if at < until]
+    compactions = [event for at, event in store.compaction_events(pointer) if at < until]
     if not compactions:
         return None
     # Older releases may compact and yet keep every message, the opening included.
-    with closing(transcripts.events(pointer, newest_first=False)) as events:
+    with closing(store.events(pointer, newest_first=False)) as events:
         for _, event in events:
             if event.get("id") == compactions[-1].get("firstKeptEntryId"):
                 return None

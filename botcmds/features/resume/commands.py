@@ -10,7 +10,7 @@ from botcmds.core.call import Call
 from botcmds.features.resume.recap import BUDGET, Recap
 from botcmds.features.resume.store import read_recap, start_resuming
 from botcmds.openclaw.stores.base import Entry
-from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Pointer, transcripts_of
+from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Pointer
 from botcmds.sessions.describe_resets import name_cause, unless_running
 from botcmds.sessions.forecast import (
     NoRule,
@@ -39,7 +39,7 @@ async def resume(call: Call) -> Reply:
         raise Problem(cause, t("Run `botcmds doctor`."), finding="bridge-missing")
     resets = await resets_here(call, MAX_ENDINGS)
     latest = resets[0] if resets else None
-    current = transcripts_of(conversation.store).current(conversation.entry) if conversation.entry else None
+    current = conversation.store.current(conversation.entry) if conversation.entry else None
     is_expired = await _is_expired(call)
     if current and is_expired and (recap := await read_recap(conversation, current)):
         start_resuming(call.context.db, conversation, current, latest, awaits_reset=True, now=call.now)
@@ -87,7 +87,7 @@ def _previous(resets: list[Reset]) -> tuple[Reset, list[Reset]]:
 
 
 def _pointer(reset: Reset, entry: Entry | None) -> Pointer:
-    if reset.pointer is None or entry is None or reset.pointer.is_live(entry):
+    if reset.pointer is None or entry is None or reset.pointer.is_live(entry.session_id):
         raise _gone()
     if not reset.is_sure:
         raise Problem(

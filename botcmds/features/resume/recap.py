@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
-from botcmds.openclaw.stores.transcripts import Message, Pointer, Transcripts, read_messages
+from botcmds.openclaw.stores.base import Store
+from botcmds.openclaw.stores.transcripts import Pointer, TranscriptMessage
 
 BUDGET = 12_000
 """Characters of the whole note, its marking included."""
@@ -45,13 +46,13 @@ class Recap:
         return "\n".join([_HEADING, *self.opening, *gap, *self.latest, _CLOSING])
 
 
-def recap_of(transcripts: Transcripts, pointer: Pointer) -> Recap | None:
+def recap_of(store: Store, pointer: Pointer) -> Recap | None:
     """None if nobody said anything in it, or if its transcript is gone."""
-    first = read_messages(transcripts, pointer, _OPENING_MESSAGES, newest_first=False)
+    first = store.messages(pointer, _OPENING_MESSAGES, newest_first=False)
     opening = _fitting([message for message in first if not message.is_startup], _OPENING_BUDGET)
     if not any(message.is_user for message, _ in opening):
         return None
-    last = read_messages(transcripts, pointer, _LATEST_MESSAGES + 1, newest_first=True)
+    last = store.messages(pointer, _LATEST_MESSAGES + 1, newest_first=True)
     rest = list(takewhile(lambda message: message.position > opening[-1][0].position, last))
     frame = len("\n".join([_HEADING, _GAP, _CLOSING]))
     latest = _fitting(rest[:_LATEST_MESSAGES], BUDGET - frame - sum(len(line) + 1 for _, line in opening))
@@ -64,7 +65,7 @@ def recap_of(transcripts: Transcripts, pointer: Pointer) -> Recap | None:
     )
 
 
-def _fitting(messages: list[Message], room: int) -> list[tuple[Message, str]]:
+def _fitting(messages: list[TranscriptMessage], room: int) -> list[tuple[TranscriptMessage, str]]:
     fitting = []
     for message in messages:
         line = _line(message)
@@ -74,7 +75,7 @@ def _fitting(messages: list[Message], room: int) -> list[tuple[Message, str]]:
     return fitting
 
 
-def _line(message: Message) -> str:
+def _line(message: TranscriptMessage) -> str:
     text, kept = message.text, min(len(message.text), _LONGEST_LINE)
     while True:
         shown = text if kept == len(text) else f"{text[: kept * 3 // 4]} […] {text[-(kept // 4) :]}"
@@ -83,7 +84,7 @@ def _line(message: Message) -> str:
         kept = kept * 9 // 10
 
 
-def _quote(message: Message, text: str) -> str:
+def _quote(message: TranscriptMessage, text: str) -> str:
     fields = {
         "from": "user" if message.is_user else "assistant",
         "name": message.sender_name[:40],

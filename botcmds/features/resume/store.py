@@ -10,7 +10,7 @@ from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.features.resume.recap import Recap, recap_of
 from botcmds.openclaw.channels.keys import is_personal, is_room
-from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Pointer, transcripts_of
+from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Pointer
 from botcmds.sessions.reset_log import resets_of
 from botcmds.sessions.reset_records import DELIBERATE, Reset
 from botcmds.storage.database import Database
@@ -44,7 +44,7 @@ def start_resuming(
 
 
 async def read_recap(conversation: Conversation, pointer: Pointer) -> Recap | None:
-    return await asyncio.to_thread(lambda: recap_of(transcripts_of(conversation.store), pointer))
+    return await asyncio.to_thread(recap_of, conversation.store, pointer)
 
 
 async def resumed_text(context: Context, key: str, chat: Chat | None) -> str:
@@ -71,7 +71,7 @@ def _is_for(row: sqlite3.Row, chat: Chat | None) -> bool:
 async def _text_of(context: Context, row: sqlite3.Row, chat: Chat | None) -> str:
     key, view = row["session_key"], context.openclaw.last_good or (await context.openclaw.view())
     chat = chat or Chat(row["channel"], row["chat"], is_room(key), row["thread"] or None)
-    conversation = find_conversation(view, chat, Sender(""), key)
+    conversation = await find_conversation(view, chat, Sender(""), key)
     resets = await resets_of(context, view, conversation, MAX_ENDINGS)
     since = [reset for reset in resets if reset.at > row["after_reset_at"]]
     pointer, entry = Pointer(row["session_id"], row["end_seq"], row["file"]), conversation.entry
@@ -79,7 +79,7 @@ async def _text_of(context: Context, row: sqlite3.Row, chat: Chat | None) -> str
         ended = since.pop().pointer
         if ended and pointer.end is None and ended.session_id == pointer.session_id:
             pointer = ended
-    is_current = entry is not None and pointer.is_live(entry)
+    is_current = entry is not None and pointer.is_live(entry.session_id)
     went_on = is_current and entry is not None and (entry.last_interaction_at or 0) > row["asked_at"]
     # A timed reset of a conversation that nobody has used yet is no reason to stop.
     if entry is None or went_on or any(reset.cause in DELIBERATE or not reset.is_empty for reset in since):

@@ -145,8 +145,8 @@ def _postponing(forecast: Forecast, verdict: Verdict | None) -> Text:
 
 
 def _context(entry: Entry) -> Text:
-    used, room = entry.number("totalTokens"), entry.number("contextTokens")
-    if used is None or entry.raw.get("totalTokensFresh") is False:
+    used, room = entry.total_tokens, entry.context_tokens
+    if used is None or entry.is_token_count_stale:
         return t("Context not measured yet")
     if room:
         return t("Context {used} of {room}", used=format_count(used), room=format_count(room))
@@ -166,7 +166,7 @@ def _details(call: Call, forecast: Forecast, reset: Reset | None) -> list[Text]:
     conversation, entry = forecast.conversation, forecast.conversation.entry
     lines = []
     if entry:
-        facts = [_context(entry), t("compactions: {count}", count=entry.number("compactionCount") or 0)]
+        facts = [_context(entry), t("compactions: {count}", count=entry.compactions)]
         if reset:
             when = call.when(entry.started_at or reset.at)
             facts.append(t("started {when}, after {cause}", when=when, cause=name_cause(reset)))

@@ -17,7 +17,7 @@ from botcmds.core.platforms import PlatformError
 from botcmds.openclaw.channels.keys import room_of
 from botcmds.openclaw.config.load import items
 from botcmds.openclaw.rpc.protocol import GatewayError, GatewayRefused
-from botcmds.openclaw.runs import is_locked, is_running
+from botcmds.openclaw.runs import is_locked
 from botcmds.openclaw.stores.base import Entry, Store
 from botcmds.sessions.feed import ChangeFeed
 from botcmds.sessions.reset_log import record_timeout
@@ -161,11 +161,11 @@ class _Watcher:
             return
         # These can take a while, so they come before the look that counts.
         await self._reach_gateway()
-        abandoned = due[0].raw if await self._is_run_abandoned(key, due[0]) else None
+        abandoned = due[0] if await self._is_run_abandoned(key, due[0]) else None
         if not (due := self._due_now(key, watched)):
             return
         entry, timeout = due
-        if is_locked(watched.store, entry) or (is_running(entry) and entry.raw != abandoned):
+        if is_locked(watched.store, entry) or (entry.is_running and entry != abandoned):
             self._arm(
                 key,
                 self._context.clock()
@@ -209,4 +209,4 @@ class _Watcher:
 
 
 def _is_long_run(entry: Entry, now: int) -> bool:
-    return is_running(entry) and now - entry.updated_at > _LONG_RUN
+    return entry.is_running and now - entry.updated_at > _LONG_RUN

@@ -10,7 +10,8 @@ from botcmds.core.call import Call
 from botcmds.openclaw.policy.history_limit import history_limit
 from botcmds.openclaw.policy.resolve import Policy
 from botcmds.openclaw.policy.traps import target_of
-from botcmds.openclaw.stores.transcripts import Message, Pointer, Transcripts, read_messages
+from botcmds.openclaw.stores.base import Store
+from botcmds.openclaw.stores.transcripts import Pointer, TranscriptMessage
 from botcmds.sessions.describe_resets import describe_clock, name_cause
 from botcmds.sessions.reset_detection import can_cause, policy_now
 from botcmds.sessions.reset_records import DELIBERATE, Reset
@@ -34,27 +35,27 @@ class Evidence:
     """What there is to go on. Its methods read files, and are safe on another thread."""
 
     call: Call
-    transcripts: Transcripts
+    store: Store
     current: Pointer | None
     reset: Reset | None
     """The latest that lost something."""
 
-    def read(self, pointer: Pointer | None, count: int, *, newest_first: bool) -> list[Message]:
-        return read_messages(self.transcripts, pointer, count, newest_first=newest_first)
+    def read(self, pointer: Pointer | None, count: int, *, newest_first: bool) -> list[TranscriptMessage]:
+        return self.store.messages(pointer, count, newest_first=newest_first)
 
     def compactions(self, pointer: Pointer | None) -> list[int]:
-        events = self.transcripts.compaction_events(pointer) if pointer else []
+        events = self.store.compaction_events(pointer) if pointer else []
         return [at for at, _ in events if at <= self.call.now]
 
 
 def losses(evidence: Evidence) -> list[Cause]:
     call, reset, entry = evidence.call, evidence.reset, evidence.call.conversation.entry
     ended = reset.pointer if reset and reset.is_sure else None
-    ended = None if ended and entry and ended.is_live(entry) else ended
+    ended = None if ended and entry and ended.is_live(entry.session_id) else ended
     earlier = [at for at in evidence.compactions(ended) if reset and reset.at - RECENT < at <= reset.at]
     since = evidence.compactions(evidence.current)
     causes = [_history_limit(evidence)]
-    if since or (entry and entry.number("compactionCount")):
+    if since or (entry and entry.compactions):
         causes.append(_compaction(call, since[-1] if since else None))
     if reset:
         causes.append(_reset(evidence, reset, ended, earlier[-1] if earlier else None))

@@ -11,7 +11,7 @@ from botcmds.features.why.causes import RECENT, Cause, Evidence, can_resume, los
 from botcmds.features.why.gaps import memory_gap, other_conversation
 from botcmds.features.why.overdue import overdue_reset
 from botcmds.openclaw.memory.files import MemoryFile, find_memory
-from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, transcripts_of
+from botcmds.openclaw.stores.transcripts import MAX_ENDINGS
 from botcmds.sessions.describe_resets import reset_data
 from botcmds.sessions.forecast import Forecast, NoRule, forecast_here
 from botcmds.sessions.memory_warnings import risks_here
@@ -63,8 +63,8 @@ def _weigh(
     call: Call, reset: Reset | None, memory: MemoryFile, forecast: Forecast | None
 ) -> tuple[list[Cause], list[Cause], Cause | None]:
     """Recent losses, latest first, then standing gaps; losses of long ago; a reset that is overdue."""
-    entry, transcripts = call.conversation.entry, transcripts_of(call.conversation.store)
-    evidence = Evidence(call, transcripts, transcripts.current(entry) if entry else None, reset)
+    entry, store = call.conversation.entry, call.conversation.store
+    evidence = Evidence(call, store, store.current(entry) if entry else None, reset)
     found = sorted(losses(evidence), key=lambda cause: cause.felt_at or 0, reverse=True)
     recent = [cause for cause in found if (cause.felt_at or 0) > call.now - RECENT]
     was_reset = any(cause.id.startswith("reset-") for cause in recent)

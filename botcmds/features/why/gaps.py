@@ -1,9 +1,7 @@
 """What the assistant never had in this chat: part of MEMORY.md, or another conversation."""
 
-import heapq
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
@@ -11,10 +9,8 @@ from botcmds.base.text import Text
 from botcmds.core.call import Call
 from botcmds.features.why.causes import RECENT, Cause
 from botcmds.openclaw.channels.keys import is_room, room_of
-from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.memory.files import MemoryFile, loads_memory
-from botcmds.openclaw.stores.base import JsonStore, SqliteStore, Store
-from botcmds.openclaw.stores.transcripts import read_messages, transcripts_of
+from botcmds.openclaw.stores.base import Store
 from botcmds.sessions.feed import stores
 from botcmds.sessions.memory_warnings import ask_in_private, obstacle_lines
 
@@ -72,7 +68,7 @@ def _own_chats(call: Call, store: Store) -> Iterator[tuple[int, str]]:
     person, channel, own = call.request.sender.id, call.chat.channel, call.conversation.key
     recent = [
         (at, key)
-        for at, key in _recently_active(store, person)
+        for at, key in store.recent(person, _RECENT_KEYS)
         if call.now - RECENT <= at <= call.now
         and key != own
         and ((f":{channel}:" in key and is_room(key)) or key.startswith(f"{own}:thread:"))
@@ -80,32 +76,10 @@ def _own_chats(call: Call, store: Store) -> Iterator[tuple[int, str]]:
     for at, key in recent[:_CHATS_OPENED]:
         if (entry := store.get(key)) is None or entry.is_blank:
             continue
-        transcripts = transcripts_of(store)
-        said = read_messages(transcripts, transcripts.current(entry), 30, newest_first=True)
+        said = store.messages(store.current(entry), 30, newest_first=True)
         writers = {message.sender_id for message in said} - {""}
-        people = writers or {dig(entry.raw, "createdActor", "id")} - {None, ""}
+        people = writers or set(filter(None, [entry.creator_id]))
         # Where OpenClaw names nobody, its chats are the owner's.
         if person in people or (not people and call.is_owner):
             yield next((m.at for m in said if m.sender_id == person and m.at), at), key
             return
-
-
-def _recently_active(store: Store, person: str) -> list[tuple[int, str]]:
-    """Newest first. Only those that the person took part in, where the store can tell."""
-    if isinstance(store, JsonStore):
-        return _latest_stamps(store, store.signature())
-    assert isinstance(store, SqliteStore)
-    sql = (
-        "select at, session_key from (select coalesce(last_interaction_at, updated_at) as at, session_key"
-        " from session_nodes order by updated_at desc limit ?) n"
-    )
-    if not store.query("select 1 from sqlite_master where name = 'session_participants'"):
-        return store.query(sql, _RECENT_KEYS)
-    took_part = "select 1 from session_participants p where p.session_key = n.session_key and actor_id = ?"
-    return store.query(f"{sql} where exists ({took_part})", _RECENT_KEYS, person)
-
-
-@lru_cache(maxsize=8)
-def _latest_stamps(store: JsonStore, version: object) -> list[tuple[int, str]]:
-    """`version` only tells the cache when the store has changed."""
-    return heapq.nlargest(_RECENT_KEYS, ((at, key) for key, at in store.stamps().items()))

@@ -1,29 +1,31 @@
-"""OpenClaw's session stores, read-only: `sessions.json`, and the SQLite file that replaced it."""
+"""What every store of conversations offers, and what it says about one of them."""
 
-import json
-import os
-import re
-import sqlite3
-from collections.abc import Hashable, Iterator
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import lru_cache
-from io import BytesIO
-from itertools import pairwise
-from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from itertools import islice
+from pathlib import Path, PureWindowsPath
+from typing import Any, NamedTuple
 
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text
-from botcmds.openclaw.config.load import dig
-from botcmds.openclaw.readonly import Signature, database_signature, read_only, signature
+from botcmds.openclaw.config.load import dig, items, section
+from botcmds.openclaw.stores.transcripts import Ending, Event, Pointer, TranscriptMessage, message_in
 
 _LAST_MS = 253_370_764_800_000  # The year 9999: later times cannot be shown.
-_PIECE_BYTES = 256 * 1024
-_TOP_LEVEL_KEY = re.compile(rb'\n  ("[^\n]*"): \{')
-_CLOCK = re.compile(rb'\n    "(updatedAt|lastInteractionAt|sessionStartedAt)": (\d+)')
-_REMEMBERED_ENTRIES = 128
-_SEARCHES = 4
+
+
+class Route(NamedTuple):
+    """Where a conversation's latest message came from."""
+
+    channel: str
+    account: str
+    thread: str | None
+    address: str
+    is_direct: bool
 
 
 @dataclass(frozen=True)
@@ -33,230 +35,167 @@ class Entry:
     updated_at: int
     started_at: int | None = None
     last_interaction_at: int | None = None
-    raw: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
-
-    def number(self, name: str) -> int | None:
-        return _number(self.raw.get(name))
+    session_id: str = ""
+    file: str = ""
+    """Only the transcript's name: the gateway may see its folder under another path."""
+    revision: str | None = None
+    total_tokens: int | None = None
+    is_token_count_stale: bool = False
+    context_tokens: int | None = None
+    compactions: int = 0
+    is_running: bool = False
+    run_ended_at: int = 0
+    is_blank: bool = False
+    """Reset, and nothing said since."""
+    is_model_locked: bool = False
+    thinking_level: str | None = None
+    parent_key: str | None = None
+    creator_id: str | None = None
+    raw: dict[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    """As stored. Only `botcmds.openclaw` reads it."""
 
     @property
     def last_message_at(self) -> int:
         """The last message, or the end of the reply to it."""
-        return max(self.last_interaction_at or self.updated_at, self.number("endedAt") or 0)
+        return max(self.last_interaction_at or self.updated_at, self.run_ended_at)
 
     @property
-    def is_blank(self) -> bool:
-        """Reset, and nothing said since."""
-        has_message = (self.last_interaction_at or 0) > (self.started_at or 0)
-        return self.raw.get("systemSent") is False and not self.number("totalTokens") and not has_message
+    def route(self) -> Route:
+        raw = self.raw
+        origin = section(raw, "delivery", "origin") or section(raw, "origin")
+        target = section(raw, "delivery", "context") or section(raw, "deliveryContext")
+        return Route(
+            channel=str(origin.get("provider") or target.get("channel") or raw.get("lastChannel") or ""),
+            account=str(origin.get("accountId") or target.get("accountId") or "default"),
+            thread=_text(origin.get("threadId") or target.get("threadId")),
+            address=str(origin.get("from") or target.get("to") or raw.get("lastTo") or ""),
+            is_direct=(origin.get("chatType") or raw.get("chatType")) in (None, "direct"),
+        )
+
+    @property
+    def chosen_model(self) -> str | None:
+        """The one picked with `/model`."""
+        provider, model = self.raw.get("providerOverride"), _text(self.raw.get("modelOverride"))
+        return f"{provider}/{model}" if provider and model else model
+
+    @property
+    def is_cli_session(self) -> bool:
+        provider = str(self.raw.get("providerOverride") or self.raw.get("modelProvider"))
+        return any(provider in section(self.raw, name) for name in ("cliSessionBindings", "cliSessionIds"))
+
+    def injected_sizes(self, name: str) -> list[object]:
+        """How long the workspace file was when it went into the prompt. Empty if not recorded."""
+        listed = items(self.raw, "systemPromptReport", "injectedWorkspaceFiles")
+        return [dig(each, "rawChars") for each in listed if dig(each, "name") == name]
 
 
-class Store(Hashable, Protocol):
-    """Every method raises Problem if the store cannot be read."""
+class Store(ABC):
+    """One agent's conversations. What is missing reads as empty; what is unreadable raises Problem.
 
-    path: Path
+    Safe on any thread. A read can be slow, so code on the event loop uses `fetch` or a thread.
+    """
 
-    def get(self, key: str) -> Entry | None: ...
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
-    def stamps(self) -> dict[str, int]:
-        """Every key with its `last_interaction_at`, else its `updated_at`. Safe on another thread."""
-
-    def starts(self) -> dict[str, int | None]:
-        """Every key with its `started_at`. Slower than `stamps`, and safe on another thread."""
-
+    @abstractmethod
     def signature(self) -> object:
         """Changes whenever the store does."""
 
+    @abstractmethod
+    def get(self, key: str) -> Entry | None: ...
 
-def _number(value: object) -> int | None:
+    async def fetch(self, key: str) -> Entry | None:
+        return await asyncio.to_thread(self.get, key)
+
+    @abstractmethod
+    def many(self, keys: list[str]) -> Iterable[tuple[str, Entry]]:
+        """The entries of those keys, less any that is missing or damaged."""
+
+    @abstractmethod
+    def stamps(self) -> dict[str, int]:
+        """Every key with its `last_interaction_at`, else its `updated_at`."""
+
+    @abstractmethod
+    def starts(self) -> dict[str, int | None]:
+        """Every key with its `started_at`."""
+
+    @abstractmethod
+    def recent(self, person: str, count: int) -> list[tuple[int, str]]:
+        """The latest stamps and their keys, newest first. Only that person's, if the store can tell."""
+
+    @abstractmethod
+    def current(self, entry: Entry) -> Pointer: ...
+
+    @abstractmethod
+    def endings(self, key: str, entry: Entry, earlier_ids: list[str]) -> list[Ending]:
+        """The latest that the store still shows, oldest first. `earlier_ids` are known to be this key's."""
+
+    @abstractmethod
+    def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
+        """A transcript's message events, each with its position."""
+
+    @abstractmethod
+    def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
+        """The latest ones, oldest first, each with its time."""
+
+    @abstractmethod
+    def remove_leftovers(self, names: list[str]) -> None:
+        """Remove what the gateway kept of deleted sessions, named by id or archive. The only write."""
+
+    def messages(
+        self, pointer: Pointer | None, count: int, *, newest_first: bool = False
+    ) -> list[TranscriptMessage]:
+        """Up to `count` from one end, in the order read, less tool calls and OpenClaw's own errands."""
+        if pointer is None:
+            return []
+        with closing(self.events(pointer, newest_first=newest_first)) as events:
+            return list(islice(filter(None, (message_in(*each) for each in events)), count))
+
+    def _unreadable(self, cause: Text | None = None) -> Problem:
+        return Problem(
+            t("I cannot read OpenClaw's record of this conversation."),
+            cause or t("Its format is not one that I know. Run `openclaw doctor`, or update botcmds."),
+            private=t("File: `{path}`", path=self.path),
+            finding="store-unreadable",
+        )
+
+
+def entry_from(raw: object) -> Entry | None:
+    """None if that is no entry."""
+    if not isinstance(raw, dict) or (updated_at := whole_number(raw.get("updatedAt"))) is None:
+        return None
+    started_at, last_interaction_at, tokens = (
+        whole_number(raw.get(name)) for name in ("sessionStartedAt", "lastInteractionAt", "totalTokens")
+    )
+    has_message = (last_interaction_at or 0) > (started_at or 0)
+    return Entry(
+        updated_at,
+        started_at,
+        last_interaction_at,
+        session_id=str(raw.get("sessionId") or ""),
+        file=PureWindowsPath(str(path)).name if (path := raw.get("sessionFile")) else "",
+        revision=_text(raw.get("lifecycleRevision")),
+        total_tokens=tokens,
+        is_token_count_stale=raw.get("totalTokensFresh") is False,
+        context_tokens=whole_number(raw.get("contextTokens")),
+        compactions=whole_number(raw.get("compactionCount")) or 0,
+        is_running=raw.get("status") == "running",
+        run_ended_at=whole_number(raw.get("endedAt")) or 0,
+        is_blank=raw.get("systemSent") is False and not tokens and not has_message,
+        is_model_locked=raw.get("modelSelectionLocked") is True,
+        thinking_level=_text(raw.get("thinkingLevel")),
+        parent_key=_text(raw.get("parentSessionKey")),
+        creator_id=_text(dig(raw, "createdActor", "id")),
+        raw=raw,
+    )
+
+
+def whole_number(value: object) -> int | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return int(value) if 0 <= value < _LAST_MS else None
 
 
-def _unreadable(cause: Text, path: Path) -> Problem:
-    return Problem(
-        t("I cannot read OpenClaw's record of this conversation."),
-        cause,
-        private=t("File: `{path}`", path=path),
-        finding="store-unreadable",
-    )
-
-
-def _unfamiliar(path: Path) -> Problem:
-    return _unreadable(
-        t("Its format is not one that I know. Run `openclaw doctor`, or update botcmds."), path
-    )
-
-
-def _entry(raw: object, path: Path) -> Entry:
-    if not isinstance(raw, dict) or (updated_at := _number(raw.get("updatedAt"))) is None:
-        raise _unfamiliar(path)
-    return Entry(updated_at, _number(raw.get("sessionStartedAt")), _number(raw.get("lastInteractionAt")), raw)
-
-
-def _has_known_layout(file: BinaryIO) -> bool:
-    """As OpenClaw writes it, a large file's keys can be found without parsing what lies between them."""
-    if file.seek(0, os.SEEK_END) <= _PIECE_BYTES:
-        return False
-    file.seek(-3, os.SEEK_END)
-    end = file.read()
-    file.seek(0)
-    return file.read(5) == b'{\n  "' and end.endswith((b"\n}", b"\n}\n"))
-
-
-def _search(file: BinaryIO, key: str) -> slice | None:
-    """In pieces, which is several times faster than holding the whole file."""
-    opening, at = b"\n  %b: {" % json.dumps(key).encode(), file.seek(0)
-    while piece := file.read(_PIECE_BYTES + len(opening)):
-        if (found := piece.find(opening)) >= 0:
-            start = file.seek(at + found + len(opening) - 1)
-            while (line := file.readline()) and not line.startswith(b"  }"):
-                pass
-            return slice(start, file.tell())
-        at = file.seek(at + _PIECE_BYTES)
-    return None
-
-
-class JsonStore:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._signature: Signature = None
-        self._entries: dict[str, Any] = {}
-        """Each a parsed entry or, in a large file, the slice of it that holds one."""
-        self._is_whole = True
-
-    def get(self, key: str) -> Entry | None:
-        try:
-            raw = self._find(key)
-            if isinstance(raw, slice):
-                with self.path.open("rb") as file:
-                    file.seek(raw.start)
-                    text = file.read(raw.stop - raw.start).decode("utf-8", "replace")
-                if signature(self.path) != self._signature:
-                    return self.get(key)
-                raw, _ = json.JSONDecoder().raw_decode(text)
-        except (OSError, ValueError) as error:
-            raise self._failure(error) from None
-        return None if raw is None else _entry(raw, self.path)
-
-    def stamps(self) -> dict[str, int]:
-        return {
-            key: _number(dig(raw, "lastInteractionAt")) or _number(dig(raw, "updatedAt")) or 0
-            for key, raw in self._clocks()
-        }
-
-    def starts(self) -> dict[str, int | None]:
-        return {key: _number(dig(raw, "sessionStartedAt")) for key, raw in self._clocks()}
-
-    def signature(self) -> object:
-        return signature(self.path)
-
-    def _clocks(self) -> Iterator[tuple[str, Any]]:
-        try:
-            data = self.path.read_bytes()
-            entries = self._index(data)
-        except FileNotFoundError:
-            return
-        except (OSError, ValueError) as error:
-            raise self._failure(error) from None
-        for key, raw in entries.items():
-            if isinstance(raw, slice):
-                raw = {name.decode(): int(value) for name, value in _CLOCK.findall(data, raw.start, raw.stop)}
-            yield key, raw
-
-    def _find(self, key: str) -> Any:
-        """The file changes with every message, so it is indexed only once several keys are wanted."""
-        if (now := signature(self.path)) != self._signature:
-            self._signature, self._entries, self._is_whole = now, {}, now is None
-        if not self._is_whole and key not in self._entries:
-            with self.path.open("rb") as file:
-                if _has_known_layout(file) and len(self._entries) < _SEARCHES and key.isascii():
-                    self._entries[key] = _search(file, key)
-                else:
-                    file.seek(0)
-                    self._entries, self._is_whole = self._index(file.read()), True
-        return self._entries.get(key)
-
-    def _index(self, data: bytes) -> dict[str, Any]:
-        if _has_known_layout(BytesIO(data)):
-            marks = list(_TOP_LEVEL_KEY.finditer(data))
-            keys = json.loads(b"[" + b",".join(mark[1] for mark in marks) + b"]")
-            starts = [*(mark.end() - 1 for mark in marks), len(data)]
-            return {key: slice(*span) for key, span in zip(keys, pairwise(starts), strict=True)}
-        entries = json.loads(data.decode("utf-8-sig", "replace"))
-        if not isinstance(entries, dict) or not all(isinstance(e, dict | None) for e in entries.values()):
-            raise _unfamiliar(self.path)
-        return entries
-
-    def _failure(self, error: Exception) -> Problem:
-        if isinstance(error, OSError):
-            return _unreadable(t("The system says: {reason}", reason=error.strerror), self.path)
-        return _unreadable(t("It is half-written or damaged. Try again in a moment."), self.path)
-
-
-class SqliteStore:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._known_at: int | None = None
-        # Opening the file takes most of a command's time, as SQLite parses the whole schema.
-        self._remembered = lru_cache(_REMEMBERED_ENTRIES)(self._read)
-
-    def holds_sessions(self) -> bool:
-        """The file is older than its use for sessions, so that it exists says nothing."""
-        now = signature(self.path)
-        if now and self._known_at != now[0]:
-            if not self.query("select 1 from sqlite_master where name = 'session_nodes'"):
-                return False
-            self._known_at = now[0]
-        return now is not None
-
-    def get(self, key: str) -> Entry | None:
-        return self._remembered(key, self.signature())
-
-    def _read(self, key: str, as_of: object) -> Entry | None:
-        rows = self.query("select entry_json from session_nodes where session_key = ?", key)
-        if not rows:
-            return None
-        try:
-            raw = json.loads(rows[0][0])
-        except (TypeError, ValueError):
-            raise _unfamiliar(self.path) from None
-        # A node outlives its deleted entry as an empty object.
-        return None if raw == {} else _entry(raw, self.path)
-
-    def stamps(self) -> dict[str, int]:
-        return dict(
-            self.query("select session_key, coalesce(last_interaction_at, updated_at) from session_nodes")
-        )
-
-    def starts(self) -> dict[str, int | None]:
-        started = "json_extract(entry_json, '$.sessionStartedAt')"
-        rows = self.query(f"select session_key, {started} from session_nodes where json_valid(entry_json)")
-        return {key: _number(value) for key, value in rows}
-
-    def signature(self) -> object:
-        return database_signature(self.path)
-
-    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        if not self.path.exists():
-            return []
-        try:
-            with read_only(self.path) as connection:
-                return connection.execute(sql, parameters).fetchall()
-        except sqlite3.Error as error:
-            if "locked" in str(error):
-                raise _unreadable(
-                    t("Another program has locked it. Try again in a moment."), self.path
-                ) from None
-            if str(error).startswith("no such "):
-                raise _unfamiliar(self.path) from None
-            raise _unreadable(t("SQLite says: {reason}", reason=error), self.path) from None
-
-
-def sqlite_path_for(store: Path) -> Path:
-    """Where releases with a SQLite store keep what `store`, a `session.store` path, used to hold."""
-    if store.name != "sessions.json":
-        return store.with_suffix(".sqlite")
-    if store.parent.name == "sessions" and store.parent.parent.parent.name == "agents":
-        return store.parent.parent / "agent" / "openclaw-agent.sqlite"
-    return store.with_name("openclaw-agent.sqlite")
+def _text(value: object) -> str | None:
+    return str(value) if value else None

@@ -1,13 +1,14 @@
-"""Transcripts beside `sessions.json`: a file for each session id, renamed when it is reset."""
+"""The store of older releases: `sessions.json`, and a transcript for each session id, renamed at a reset."""
 
 import heapq
 import os
 import re
+import threading
 import time
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from io import BytesIO
 from itertools import accumulate, chain, islice
 from pathlib import Path, PureWindowsPath
@@ -17,8 +18,9 @@ from botcmds.base.durations import SECOND
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.openclaw.config.load import items
-from botcmds.openclaw.readonly import signature
-from botcmds.openclaw.stores.base import Entry
+from botcmds.openclaw.readonly import Signature, signature
+from botcmds.openclaw.stores.base import Entry, Store, entry_from
+from botcmds.openclaw.stores.json_index import JsonIndex, read_index
 from botcmds.openclaw.stores.transcripts import (
     MAX_ENDINGS,
     MAX_EVENTS,
@@ -26,7 +28,6 @@ from botcmds.openclaw.stores.transcripts import (
     Event,
     Pointer,
     parse_event,
-    read_messages,
     time_of,
 )
 
@@ -37,6 +38,7 @@ _LONGEST_RENAME = 2 * SECOND
 """From storing the new entry to renaming the old transcript."""
 _LONGEST_START = 30 * SECOND
 """From renaming the old transcript to opening the new one."""
+_SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _NAME = re.compile(
     r"(?:\d{4}-\d\d-\d\dT[\d-]+Z_)?(?P<id>.+?)(?P<topic>-topic-.+)?\.jsonl"
     r"(?:\.reset\.(?P<day>\d{4}-\d\d-\d\d)T(?P<clock>[\d.Z-]+))?"
@@ -55,28 +57,74 @@ class _File:
         return Pointer(self.session_id, file=self.name)
 
 
-class JsonTranscripts:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+class JsonStore(Store):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._folder = path.parent
+        self._reading = threading.Lock()
+        self._last_read: tuple[Signature, JsonIndex] = None, JsonIndex({})
+
+    def signature(self) -> Signature:
+        return signature(self.path)
+
+    def get(self, key: str) -> Entry | None:
+        row = self._index().rows.get(key)
+        entry = _entry(row.data) if row else None
+        if row and not entry:
+            raise self._unreadable()
+        return entry
+
+    def many(self, keys: list[str]) -> Iterable[tuple[str, Entry]]:
+        rows = self._index().rows
+        return ((key, entry) for key in keys if key in rows and (entry := _entry(rows[key].data)))
+
+    def stamps(self) -> dict[str, int]:
+        return {key: row.stamp for key, row in self._index().rows.items()}
+
+    def starts(self) -> dict[str, int | None]:
+        return {key: row.started_at for key, row in self._index().rows.items()}
+
+    def recent(self, person: str, count: int) -> list[tuple[int, str]]:
+        return self._index().newest_first[:count]
+
+    def _index(self) -> JsonIndex:
+        with self._reading:
+            # The signature comes first: if the file changes during the read, the next call reads it again.
+            now, (then, index) = self.signature(), self._last_read
+            try:
+                if now != then:
+                    index = read_index(self.path.read_bytes() if now else b"{}", index)
+            except OSError as error:
+                raise self._unreadable(t("The system says: {reason}", reason=error.strerror)) from None
+            except ValueError:
+                raise self._unreadable(t("It is half-written or damaged. Try again in a moment.")) from None
+            except TypeError:
+                raise self._unreadable() from None
+            self._last_read = now, index
+            return index
+
+    def remove_leftovers(self, names: list[str]) -> None:
+        """These releases keep a deleted transcript as a file, which some of them index for memory search."""
+        for match in filter(None, (_SESSION_ID.match(PureWindowsPath(name).name) for name in names)):
+            for path in self._folder.glob(f"{match[0]}*"):
+                with suppress(OSError):
+                    path.unlink()
 
     def current(self, entry: Entry) -> Pointer:
-        session_id = str(entry.raw.get("sessionId"))
-        # Only the name: the stored path is the gateway's, which may see this folder elsewhere.
-        name = PureWindowsPath(str(entry.raw.get("sessionFile") or f"{session_id}.jsonl")).name
-        return Pointer(session_id, file=name)
+        return Pointer(entry.session_id, file=entry.file or f"{entry.session_id}.jsonl")
 
     def endings(self, key: str, entry: Entry, earlier_ids: list[str]) -> list[Ending]:
         current = self.current(entry)
         family = [str(each) for each in items(entry.raw, "usageFamilySessionIds")]
         known = [each for each in dict.fromkeys([*family, *earlier_ids]) if each != current.session_id]
-        files = (self._files.get(session_id) for session_id in known[-MAX_ENDINGS:])
+        files = map(self._files.get, known[-MAX_ENDINGS:]) if known else ()
         endings = [Ending(file.reset_at, file.pointer) for file in files if file and file.reset_at]
         opened = self._began(current)
         stored = entry.started_at or (entry.updated_at if entry.is_blank and not opened else None)
         began = stored or opened
         if began and not any(abs(ending.at - began) <= _LONGEST_START for ending in endings):
             # A compaction, too, can bring a new id, but it leaves its count behind.
-            if family[-2:-1] and not entry.number("compactionCount"):
+            if family[-2:-1] and not entry.compactions:
                 if not any(ending.pointer and ending.pointer.session_id == family[-2] for ending in endings):
                     endings.append(Ending(began, Pointer(family[-2])))
             elif not family:
@@ -147,14 +195,14 @@ class JsonTranscripts:
 
     def _origin(self, pointer: Pointer) -> str:
         """The group or the person that its opening message came from, if it says."""
-        opening = read_messages(self, pointer, 3, newest_first=False)
+        opening = self.messages(pointer, 3, newest_first=False)
         return next((origin for message in opening if (origin := message.room or message.sender_id)), "")
 
     def _began(self, pointer: Pointer) -> int | None:
         with self._open(pointer) as file:
             return time_of(parse_event(file.readline(_BLOCK_BYTES)))
 
-    @cached_property
+    @property
     def _files(self) -> dict[str, _File]:
         now = signature(self._folder)
         # A file system's clock is coarse, so a folder that has just changed may change again unseen.
@@ -173,6 +221,10 @@ class JsonTranscripts:
         except OSError as error:
             cause = t("I cannot read this conversation's transcript: {reason}", reason=error.strerror)
             raise Problem(cause, finding="store-unreadable") from None
+
+
+def _entry(data: bytes) -> Entry | None:
+    return entry_from(parse_event(data.decode(errors="replace")))
 
 
 @lru_cache(maxsize=4)

@@ -1,12 +1,20 @@
-"""Transcripts in the SQLite store, where a reset is an event and usually keeps the session id."""
+"""The SQLite store of newer releases, where a reset is an event and usually keeps the session id."""
 
-from collections.abc import Generator
+import json
+import sqlite3
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
-from botcmds.openclaw.stores.base import Entry, SqliteStore
+from botcmds.base.i18n import t
+from botcmds.openclaw.readonly import database_signature, read_only, signature
+from botcmds.openclaw.stores.base import Entry, Store, entry_from, whole_number
 from botcmds.openclaw.stores.transcripts import (
     MAX_ENDINGS,
+    MAX_EVENT_BYTES,
     MAX_EVENTS,
     Ending,
     Event,
@@ -17,13 +25,14 @@ from botcmds.openclaw.stores.transcripts import (
 
 _PAGE = 40
 _LAST_SEQ = 2**62
-_MAX_EVENT_BYTES = 4 * 1024 * 1024
+_REMEMBERED_ENTRIES = 128
 _TABLES = ("session_windows", "transcript_events", "transcript_event_identities")
 _CONTINUATIONS = ("compaction", "fork", "rewind", "switch", "recovery")
 """Reasons for a new session id under which the conversation goes on."""
 
+_STAMP = "coalesce(last_interaction_at, updated_at)"
 _OF_TYPE = """
-    select i.seq, e.created_at, e.event_json, {packed}
+    select i.seq, e.created_at, e.event_json, e.event_zstd
     from transcript_event_identities i cross join transcript_events e using (session_id, seq)
     where i.session_id = ?1 and i.event_type = ?2 and i.seq > max(?3, {start}) and i.seq < ?4
     order by i.seq {order} limit ?5
@@ -34,17 +43,65 @@ _LAST_RESET = """coalesce((
 ), -1)"""
 
 
-class SqliteTranscripts:
-    def __init__(self, store: SqliteStore) -> None:
-        self._store = store
-        sql = "select name, sql like '%event_zstd%' from sqlite_master where name in (?, ?, ?)"
-        self._tables = dict(store.query(sql, *_TABLES))
+class SqliteStore(Store):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._known_inode: int | None = None
+        # Opening the file takes most of a command's time, as SQLite parses the whole schema.
+        self._remembered = lru_cache(_REMEMBERED_ENTRIES)(self._read)
+
+    def holds_sessions(self) -> bool:
+        """OpenClaw had this file before it kept sessions there, so that it exists says nothing."""
+        now = signature(self.path)
+        if now and self._known_inode != now[0]:
+            if not self._has_table("session_nodes"):
+                return False
+            self._known_inode = now[0]
+        return now is not None
+
+    def signature(self) -> object:
+        return database_signature(self.path)
+
+    def get(self, key: str) -> Entry | None:
+        return self._remembered(key, self.signature())
+
+    def _read(self, key: str, as_of: object) -> Entry | None:
+        rows = self._query("select entry_json from session_nodes where session_key = ?", key)
+        # A node outlives its deleted entry as an empty object.
+        if not rows or rows[0][0] == "{}":
+            return None
+        if not (entry := entry_from(parse_event(rows[0][0]))):
+            raise self._unreadable()
+        return entry
+
+    def many(self, keys: list[str]) -> Iterable[tuple[str, Entry]]:
+        sql = "select session_key, entry_json from json_each(?) join session_nodes on session_key = value"
+        rows = self._query(sql, json.dumps(keys))
+        return ((key, entry) for key, text in rows if (entry := entry_from(parse_event(text))))
+
+    def stamps(self) -> dict[str, int]:
+        return dict(self._query(f"select session_key, {_STAMP} from session_nodes"))
+
+    def starts(self) -> dict[str, int | None]:
+        started = "json_extract(entry_json, '$.sessionStartedAt')"
+        rows = self._query(f"select session_key, {started} from session_nodes where json_valid(entry_json)")
+        return {key: whole_number(value) for key, value in rows}
+
+    def recent(self, person: str, count: int) -> list[tuple[int, str]]:
+        sql = f"select {_STAMP}, session_key from session_nodes order by updated_at desc limit ?"
+        if not self._has_table("session_participants"):
+            return self._query(sql, count)
+        took_part = "select 1 from session_participants where session_key = n.session_key and actor_id = ?"
+        return self._query(f"select * from ({sql}) n where exists ({took_part})", count, person)
+
+    def remove_leftovers(self, names: list[str]) -> None:
+        """The database is the gateway's alone to write."""
 
     def current(self, entry: Entry) -> Pointer:
-        return Pointer(str(entry.raw.get("sessionId")))
+        return Pointer(entry.session_id)
 
     def endings(self, key: str, entry: Entry, earlier_ids: list[str]) -> list[Ending]:
-        windows = self._query(
+        windows = self._query_transcripts(
             "select session_id, previous_session_id, reason, created_at from session_windows"
             " where session_key = ? order by updated_at desc limit ?",
             key,
@@ -56,7 +113,7 @@ class SqliteTranscripts:
             for (previous, *_), (_, follows, reason, created_at) in pairwise(windows)
             if follows == previous and reason not in _CONTINUATIONS
         ]
-        for session_id in {self.current(entry).session_id, *(window[0] for window in windows)}:
+        for session_id in {entry.session_id, *(window[0] for window in windows)}:
             for seq, at, event in self._of_type(Pointer(session_id), "reset", MAX_ENDINGS):
                 endings.append(Ending(at, Pointer(session_id, seq), event.get("reason")))
         return sorted(endings, key=lambda ending: ending.at)[-MAX_ENDINGS:]
@@ -86,15 +143,53 @@ class SqliteTranscripts:
         if passed is not None:
             after, before = (after, passed) if newest_first else (passed, before)
         sql = _OF_TYPE.format(
-            packed="e.event_zstd" if self._tables.get("transcript_events") else "null",
             start=-1 if kind == "reset" else _LAST_RESET,
             order="desc" if newest_first else "asc",
         )
-        return self._query(sql, pointer.session_id, kind, after, before, count)
+        return self._query_transcripts(sql, pointer.session_id, kind, after, before, count)
+
+    def _query_transcripts(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        """Earlier releases lack some of these tables, and compress no events."""
+        if not self.path.exists():
+            return []
+        with self._connect() as connection:
+            listing = "select name, sql like '%event_zstd%' from sqlite_master where name in (?, ?, ?)"
+            tables = dict(connection.execute(listing, _TABLES))
+            if any(name in sql and name not in tables for name in _TABLES):
+                return []
+            if not tables.get("transcript_events"):
+                sql = sql.replace("e.event_zstd", "null")
+            return connection.execute(sql, parameters).fetchall()
+
+    def _has_table(self, name: str) -> bool:
+        return bool(self._query("select 1 from sqlite_master where name = ?", name))
 
     def _query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        is_missing = any(name in sql and name not in self._tables for name in _TABLES)
-        return [] if is_missing else self._store.query(sql, *parameters)
+        if not self.path.exists():
+            return []
+        with self._connect() as connection:
+            return connection.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with read_only(self.path) as connection:
+                yield connection
+        except sqlite3.Error as error:
+            if "locked" in str(error):
+                raise self._unreadable(t("Another program has locked it. Try again in a moment.")) from None
+            if str(error).startswith("no such "):
+                raise self._unreadable() from None
+            raise self._unreadable(t("SQLite says: {reason}", reason=error)) from None
+
+
+def sqlite_path_for(store: Path) -> Path:
+    """Where releases with a SQLite store keep what `store`, a `session.store` path, used to hold."""
+    if store.name != "sessions.json":
+        return store.with_suffix(".sqlite")
+    if store.parent.name == "sessions" and store.parent.parent.parent.name == "agents":
+        return store.parent.parent / "agent" / "openclaw-agent.sqlite"
+    return store.with_name("openclaw-agent.sqlite")
 
 
 def _unpack(text: str | None, packed: bytes | None) -> Event:
@@ -103,6 +198,6 @@ def _unpack(text: str | None, packed: bytes | None) -> Event:
     import zstandard
 
     try:
-        return parse_event(zstandard.ZstdDecompressor().stream_reader(packed).read(_MAX_EVENT_BYTES))
+        return parse_event(zstandard.ZstdDecompressor().stream_reader(packed).read(MAX_EVENT_BYTES))
     except zstandard.ZstdError:
         return {}

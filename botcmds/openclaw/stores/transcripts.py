@@ -2,19 +2,17 @@
 
 import json
 import re
-from collections.abc import Generator
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any
 
 from botcmds.base.times import moment_of
 from botcmds.openclaw.config.load import dig, items, section
-from botcmds.openclaw.stores.base import Entry, SqliteStore, Store
 
 MAX_ENDINGS = 10
 MAX_EVENTS = 2000
 """How far from either end a read goes, looking for words among tool calls."""
+MAX_EVENT_BYTES = 4 * 1024 * 1024
 
 _METADATA = re.compile(
     r"^([^\n]*) \(untrusted[^\n)]{0,40}\):\n```json\n((?:[][{} ].*\n)+)```\n*", re.MULTILINE
@@ -38,9 +36,9 @@ class Pointer:
     file: str = ""
     """The name that its file had when last seen, which saves a search."""
 
-    def is_live(self, entry: Entry) -> bool:
-        """Whether it leads to the conversation that is still going on."""
-        return self.end is None and self.session_id == entry.raw.get("sessionId")
+    def is_live(self, session_id: str) -> bool:
+        """Whether it leads to the conversation that is still going on under that id."""
+        return self.end is None and self.session_id == session_id
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Ending:
 
 
 @dataclass(frozen=True)
-class Message:
+class TranscriptMessage:
     position: int
     at: int | None
     is_user: bool
@@ -75,49 +73,11 @@ class Message:
         return self.is_user and not self.is_startup
 
 
-class Transcripts(Protocol):
-    """Safe on another thread. What is missing reads as empty; an unreadable store raises Problem."""
-
-    def current(self, entry: Entry) -> Pointer: ...
-
-    def endings(self, key: str, entry: Entry, earlier_ids: list[str]) -> list[Ending]:
-        """The latest that the store still shows, oldest first. `earlier_ids` are known to be this key's."""
-
-    def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
-        """Its message events, each with its position."""
-
-    def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
-        """The latest ones, oldest first, each with its time."""
-
-
-def transcripts_of(store: Store) -> Transcripts:
-    from botcmds.openclaw.stores.json_files import JsonTranscripts
-    from botcmds.openclaw.stores.sqlite import SqliteTranscripts
-
-    return SqliteTranscripts(store) if isinstance(store, SqliteStore) else JsonTranscripts(store.path.parent)
-
-
-def read_messages(
-    transcripts: Transcripts, pointer: Pointer | None, count: int, *, newest_first: bool = False
-) -> list[Message]:
-    """Up to `count` from one end, in the order read. Tool calls and OpenClaw's own errands are left out."""
-    found: list[Message] = []
-    if pointer is None:
-        return found
-    with closing(transcripts.events(pointer, newest_first=newest_first)) as events:
-        for position, event in events:
-            if message := _message(position, event):
-                found.append(message)
-                if len(found) == count:
-                    break
-    return found
-
-
 def parse_event(data: str | bytes) -> Event:
     """Empty for a damaged or half-written one."""
     try:
         event = json.loads(data)
-    except (ValueError, RecursionError):
+    except (TypeError, ValueError, RecursionError):
         return {}
     return event if isinstance(event, dict) else {}
 
@@ -129,7 +89,7 @@ def time_of(event: Event) -> int | None:
         return None
 
 
-def _message(position: int, event: Event) -> Message | None:
+def message_in(position: int, event: Event) -> TranscriptMessage | None:
     message = section(event, "message")
     role, content = message.get("role"), message.get("content")
     if role not in ("user", "assistant"):
@@ -146,6 +106,6 @@ def _message(position: int, event: Event) -> Message | None:
     sender_id = about.get("senderId") or about.get("sender_id") or ""
     sender_name = about.get("senderName") or about.get("sender") or ""
     room = about.get("conversation_label") or ""
-    return Message(
+    return TranscriptMessage(
         position, time_of(event), role == "user", text, str(sender_id), str(sender_name), str(room)
     )

@@ -8,7 +8,7 @@ from botcmds.base.chat import Chat, Role, Sender
 from botcmds.base.durations import HOUR, MINUTE, SECOND
 from botcmds.base.times import now_ms
 from botcmds.features.resume.recap import BUDGET, recap_of
-from botcmds.openclaw.stores.json_files import JsonTranscripts
+from botcmds.openclaw.stores.json_files import JsonStore
 from botcmds.openclaw.stores.transcripts import Pointer
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, TOPIC, TOPIC_KEY
 from tests.support.talk import Talk, configure, install_bridge
@@ -141,7 +141,7 @@ def test_any_text_stays_inside_its_marking_and_the_budget(tmp_path_factory, text
     folder = tmp_path_factory.mktemp("sessions")
     lines = [json.dumps({"type": "message", "message": {"role": "user", "content": text}}) for text in texts]
     (folder / "s.jsonl").write_text("\n".join(lines) + '\n{"type": "mess' * is_torn, encoding="utf-8")
-    recap = recap_of(JsonTranscripts(folder), Pointer("s"))
+    recap = recap_of(JsonStore(folder / "sessions.json"), Pointer("s"))
     note = recap.text.encode().decode()
     *inside, closing = note.partition("<earlier_conversation>\n")[2].splitlines()
     assert len(note) <= BUDGET

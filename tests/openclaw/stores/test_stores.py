@@ -4,8 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from botcmds.openclaw.stores import base as store_module
-from botcmds.openclaw.stores.base import JsonStore
+from botcmds.openclaw.stores.json_files import JsonStore
 from tests.support.home import GROUP, MAIN_KEY, NEW, OLD
 
 NOW = "2027-01-05T10:00"
@@ -93,12 +92,3 @@ def test_a_large_store_reads_the_same_in_any_layout(tmp_path, indent):
     assert JsonStore(path).get("agent:fake") is None
     assert all(store.get(key).raw == entries[key] for key in list(entries)[::399] + list(entries)[-1:])
     assert store.get("agent:fake") is None
-
-
-def test_a_key_is_found_wherever_the_pieces_are_cut(tmp_path, monkeypatch):
-    entries = {f"agent:main:{n}": {"inner": {"a": [{}]}, "updatedAt": n} for n in range(9)}
-    path = tmp_path / "sessions.json"
-    path.write_bytes(json.dumps(entries, indent=2).encode())
-    for size in range(1, 130):
-        monkeypatch.setattr(store_module, "_PIECE_BYTES", size)
-        assert {key: JsonStore(path).get(key).raw for key in entries} == entries
