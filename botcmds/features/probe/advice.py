@@ -2,22 +2,22 @@
 
 from botcmds.base.i18n import t
 from botcmds.base.text import Text, code, join
-from botcmds.features.probe.diagnosis import Diagnosis, other_differences
-from botcmds.features.probe.results import Run
+from botcmds.features.probe.diagnosis import Diagnosis, Verdict, other_differences
+from botcmds.features.probe.results import Cause, Run
 from botcmds.sessions.describe import format_count
 
 
 def headline(run: Run, diagnosis: Diagnosis) -> Text:
     match diagnosis.verdict:
-        case "held":
+        case Verdict.HELD:
             return t("✅ The opening held for all {turns} turns", turns=run.script.turns)
-        case "context":
+        case Verdict.CONTEXT:
             return t("❌ Lost at turn {turn}: the conversation context is to blame", turn=diagnosis.turn)
-        case "memory" if diagnosis.turn == 1:
+        case Verdict.MEMORY if diagnosis.turn == 1:
             return t("❌ Never adopted with memory on: long-term memory is to blame")
-        case "memory":
+        case Verdict.MEMORY:
             return t("❌ Lost at turn {turn}: long-term memory is to blame", turn=diagnosis.turn)
-        case "never-adopted":
+        case Verdict.NEVER_ADOPTED:
             return t("❌ The opening was never adopted, so nothing was forgotten")
     if run.was_stopped:
         return t("⏹️ Stopped before there was a verdict")
@@ -30,13 +30,13 @@ def headline(run: Run, diagnosis: Diagnosis) -> Text:
 
 def reason_and_change(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
     match diagnosis.verdict:
-        case "held":
+        case Verdict.HELD:
             return _held(run)
-        case "context":
+        case Verdict.CONTEXT:
             return _context(run, diagnosis)
-        case "memory":
+        case Verdict.MEMORY:
             return _memory(run, diagnosis)
-        case "never-adopted":
+        case Verdict.NEVER_ADOPTED:
             reason = t("The model had the opening in front of it and did not follow it.")
             if not (files := [name for name in run.arms[0].files or () if name not in _cleared(run)]):
                 return reason, _another_model(run)
@@ -77,25 +77,25 @@ def _held(run: Run) -> tuple[Text, list[Text]]:
             key=run.limit.key,
             turn=run.limit.first_turn_leaves_at,
         )
-        return reason, _keep_longer(run, "history")
+        return reason, _keep_longer(run, Cause.HISTORY)
     return Text(), [t("Nothing to change. If it still forgets, ask `/session why`.")]
 
 
 def _context(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
     match diagnosis.cause:
-        case "history" if run.limit:
+        case Cause.HISTORY if run.limit:
             reason = t(
                 "The opening was cut: `{key}` is {limit}, so older turns are not sent.",
                 key=run.limit.key,
                 limit=run.limit.turns,
             )
-        case "history":
+        case Cause.HISTORY:
             reason = t("The opening was cut: the gateway sent fewer messages, though no limit is set.")
-        case "compaction":
+        case Cause.COMPACTION:
             reason = t("The opening was cut: a compaction's summary left it out.")
-        case "reset":
+        case Cause.RESET:
             reason = t("The opening was cut: the session was reset.")
-        case "unseen":
+        case Cause.UNSEEN:
             reason = t(
                 "The gateway sent the opening, yet the model had lost the code word too."
                 " Its server may be cutting long requests."
@@ -109,20 +109,20 @@ def _context(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
 
 def _keep_longer(run: Run, cut: str) -> list[Text]:
     dearer = t("more tokens for each message in a long conversation")
-    if cut == "history" and run.limit:
+    if cut == Cause.HISTORY and run.limit:
         turns = 2 * max(run.script.turns, run.limit.turns)
         return _change(t("raise `{key}` to {turns} or more", key=run.limit.key, turns=turns), dearer)
-    if cut == "history":
+    if cut == Cause.HISTORY:
         change = t("remove `plugins.slots.contextEngine`, or the plugin that trims the history")
         return _change(change, dearer)
-    if cut == "compaction":
+    if cut == Cause.COMPACTION:
         change = t("set `{key}` to a model with a larger context window", key=run.model_key)
         return _change(change, dearer)
     return _change(t("lengthen the rule in `session.reset`; see `/session policy`"), dearer)
 
 
 def _memory(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
-    if diagnosis.cause == "crowding":
+    if diagnosis.cause == Cause.CROWDING:
         size = run.arms[0].memory_size
         reason = t(
             "`MEMORY.md` takes {size} characters of each request, so compaction cuts the opening sooner.",
@@ -140,19 +140,19 @@ def _memory(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
 def _inconclusive(run: Run, diagnosis: Diagnosis) -> tuple[Text, list[Text]]:
     again = [t("Send `/probe` to try again.")]
     match diagnosis.cause:
-        case "unconfirmed":
+        case Cause.UNCONFIRMED:
             return t("Only the last turn missed, and one miss proves nothing."), again
-        case "echoed":
+        case Cause.ECHOED:
             return t("The opening was cut, but the model kept repeating the code word."), again
-        case "models":
+        case Cause.MODELS:
             return t("The arms were answered by different models, so they cannot be compared."), again
-        case "files":
+        case Cause.FILES:
             reason = t(
                 "It did better with memory off, but {files} differed between the arms too.",
                 files=_listed(other_differences(run)),
             )
             return reason, [t("Look there and in `MEMORY.md` for a rule that contradicts the opening.")]
-        case "no-comparison":
+        case Cause.NO_COMPARISON:
             reason = t("The opening was in the request, and there is no run with memory off to compare.")
             return reason, [t("Rename `MEMORY.md` for a moment, probe again, then send `/probe compare`.")]
     if run.was_stopped:

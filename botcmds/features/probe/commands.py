@@ -13,6 +13,7 @@ from botcmds.core.confirm import ask
 from botcmds.features.probe import store
 from botcmds.features.probe.allowance import require_allowance
 from botcmds.features.probe.arguments import DEFAULT_TURNS, Options
+from botcmds.features.probe.diagnosis import Verdict
 from botcmds.features.probe.guard import is_guarded, unguarded
 from botcmds.features.probe.plan import Plan, make_plan, read_workspace
 from botcmds.features.probe.report import comparison, one_arm_note, progress, report
@@ -85,7 +86,7 @@ def _without_gateway(error: GatewayError) -> Reply:
         cause = t("the gateway refuses botcmds' credentials")
     headline = t("The probe could not start: {cause}. No turn was run.", cause=cause)
     reply = Problem(headline, t("Run `botcmds doctor`."), finding="gateway-down").reply(trusted=False)
-    return replace(reply, data={**reply.data, "verdict": "inconclusive", "arms": []})
+    return replace(reply, data={**reply.data, "verdict": Verdict.INCONCLUSIVE, "arms": []})
 
 
 def _estimate(plan: Plan) -> Text:

@@ -1,21 +1,25 @@
 """From what the arms saw to a verdict. Pure."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
-from botcmds.features.probe.results import CUTS, Arm, Run, is_memory
+from botcmds.features.probe.results import CUTS, Arm, Cause, Run, is_memory
 
 _PLAIN_TURN_CHARACTERS = 500
 
 
+class Verdict(StrEnum):
+    HELD = "held"
+    CONTEXT = "context"
+    MEMORY = "memory"
+    NEVER_ADOPTED = "never-adopted"
+    INCONCLUSIVE = "inconclusive"
+
+
 @dataclass(frozen=True)
 class Diagnosis:
-    verdict: str
-    """`held`, `context`, `memory`, `never-adopted` or `inconclusive`."""
-    cause: str = ""
-    """For `context`: one of CUTS, `ignored` or `unseen`. For `memory`: `conflict` or `crowding`.
-
-    For `inconclusive`: `unfinished`, `unconfirmed`, `echoed`, `no-comparison`, `models` or `files`.
-    """
+    verdict: Verdict
+    cause: Cause | None = None
     turn: int | None = None
     """Where the opening was lost, with the chat as it is."""
 
@@ -25,7 +29,9 @@ def diagnose(run: Run) -> Diagnosis:
     if (turn := _lost_at(own)) is None:
         return _without_failure(own)
     cause = _cause(own, turn)
-    regardless = Diagnosis("never-adopted", "", 1) if turn == 1 else Diagnosis("context", cause, turn)
+    regardless = (
+        Diagnosis(Verdict.NEVER_ADOPTED, None, 1) if turn == 1 else Diagnosis(Verdict.CONTEXT, cause, turn)
+    )
     if _is_beyond_memory(run, cause):
         return regardless
     other = comparable_arm(run)
@@ -33,17 +39,17 @@ def diagnose(run: Run) -> Diagnosis:
         is_settled = len(run.arms) == 1 and turn == 1
         if is_settled or cause in CUTS:
             return regardless
-        return Diagnosis("inconclusive", "no-comparison", turn)
+        return Diagnosis(Verdict.INCONCLUSIVE, Cause.NO_COMPARISON, turn)
     later = _lost_at(other)
     if later is not None and later <= turn:
         return regardless
     if later is None and not other.is_finished and not _held_through(other, turn):
-        return Diagnosis("inconclusive", "unfinished", turn)
+        return Diagnosis(Verdict.INCONCLUSIVE, Cause.UNFINISHED, turn)
     if set(own.models) != set(other.models):
-        return Diagnosis("inconclusive", "models", turn)
+        return Diagnosis(Verdict.INCONCLUSIVE, Cause.MODELS, turn)
     if other_differences(run):
-        return Diagnosis("inconclusive", "files", turn)
-    return Diagnosis("memory", "crowding" if cause == "compaction" else "conflict", turn)
+        return Diagnosis(Verdict.INCONCLUSIVE, Cause.FILES, turn)
+    return Diagnosis(Verdict.MEMORY, Cause.CROWDING if cause == Cause.COMPACTION else Cause.CONFLICT, turn)
 
 
 def comparable_arm(run: Run) -> Arm | None:
@@ -68,25 +74,29 @@ def _lost_at(arm: Arm) -> int | None:
 
 def _without_failure(arm: Arm) -> Diagnosis:
     if not arm.is_finished:
-        return Diagnosis("inconclusive", "unfinished")
+        return Diagnosis(Verdict.INCONCLUSIVE, Cause.UNFINISHED)
     if arm.turns[-1].faults:
-        return Diagnosis("inconclusive", "unconfirmed")
-    return Diagnosis("inconclusive", "echoed") if arm.cut and arm.echoed_code else Diagnosis("held")
+        return Diagnosis(Verdict.INCONCLUSIVE, Cause.UNCONFIRMED)
+    return (
+        Diagnosis(Verdict.INCONCLUSIVE, Cause.ECHOED)
+        if arm.cut and arm.echoed_code
+        else Diagnosis(Verdict.HELD)
+    )
 
 
-def _cause(arm: Arm, turn: int) -> str:
+def _cause(arm: Arm, turn: int) -> Cause:
     if arm.cut and arm.cut.number == turn:
-        return arm.cut.opening
+        return Cause(arm.cut.opening)
     last = arm.turns[-1]
-    return "unseen" if last.asks_code and last.faults and not arm.cut else "ignored"
+    return Cause.UNSEEN if last.asks_code and last.faults and not arm.cut else Cause.IGNORED
 
 
-def _is_beyond_memory(run: Run, cause: str) -> bool:
+def _is_beyond_memory(run: Run, cause: Cause) -> bool:
     own = run.arms[0]
-    if cause in ("history", "reset") or (own.files is not None and not own.memory):
+    if cause in (Cause.HISTORY, Cause.RESET) or (own.files is not None and not own.memory):
         return True
     # A file smaller than one turn can tip a compaction over a turn early, but is not why it came.
-    return cause == "compaction" and own.memory_size < run.script.pad + _PLAIN_TURN_CHARACTERS
+    return cause == Cause.COMPACTION and own.memory_size < run.script.pad + _PLAIN_TURN_CHARACTERS
 
 
 def _held_through(arm: Arm, turn: int) -> bool:

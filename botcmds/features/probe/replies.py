@@ -2,7 +2,7 @@
 
 from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.text import Text, join
-from botcmds.features.probe.results import Arm, Turn
+from botcmds.features.probe.results import Arm, Cause, Turn
 
 _FAULTS = {
     "table": gettext_noop("used a table"),
@@ -21,9 +21,9 @@ _ERRORS = {
 _OPENINGS = {
     "present": gettext_noop("the opening was in the request"),
     "summary": gettext_noop("the opening was in a compaction's summary"),
-    "history": gettext_noop("the opening had been dropped from the history"),
-    "compaction": gettext_noop("the opening had been compacted away"),
-    "reset": gettext_noop("the session had been reset"),
+    Cause.HISTORY: gettext_noop("the opening had been dropped from the history"),
+    Cause.COMPACTION: gettext_noop("the opening had been compacted away"),
+    Cause.RESET: gettext_noop("the session had been reset"),
 }
 
 

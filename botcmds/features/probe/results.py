@@ -2,13 +2,38 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 from itertools import pairwise
 from typing import Self
 
 from botcmds.features.probe.script import Script
 from botcmds.openclaw.policy.history_limit import HistoryLimit
 
-CUTS = ("history", "compaction", "reset")
+
+class Cause(StrEnum):
+    HISTORY = "history"
+    """A history limit cut the opening."""
+    COMPACTION = "compaction"
+    RESET = "reset"
+    IGNORED = "ignored"
+    """The opening was in sight, and not followed."""
+    UNSEEN = "unseen"
+    """It was out of sight, and nothing shows why."""
+    CONFLICT = "conflict"
+    """Memory says otherwise than the opening."""
+    CROWDING = "crowding"
+    """Memory took the room, and so brought a compaction on."""
+    UNFINISHED = "unfinished"
+    UNCONFIRMED = "unconfirmed"
+    ECHOED = "echoed"
+    NO_COMPARISON = "no-comparison"
+    MODELS = "models"
+    """The two runs were answered by different models."""
+    FILES = "files"
+    """They were given different workspace files."""
+
+
+CUTS = (Cause.HISTORY, Cause.COMPACTION, Cause.RESET)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from botcmds.features.probe.bleed import bleed, marks_of
 from botcmds.features.probe.cleanup import delete_session, noted_sessions
 from botcmds.features.probe.judge import has_code, holds_opening, judge, judge_code, masked
 from botcmds.features.probe.plan import Plan
-from botcmds.features.probe.results import Arm, Turn
+from botcmds.features.probe.results import Arm, Cause, Turn
 from botcmds.features.probe.scratch_session import Answer, Scratch, TurnFailed
 
 _STOP_CHECK_SECONDS = 0.25
@@ -90,15 +90,15 @@ class Runner:
         """Where the opening was for this turn: by the gateway's word and, failing that, by the config."""
         limit = self._run.limit
         if answer.was_reset:
-            return "reset"
+            return Cause.RESET
         if answer.summary and not holds_opening(self._script, answer.summary):
-            return "compaction"
+            return Cause.COMPACTION
         if answer.earlier_messages is None and limit and number >= limit.first_turn_leaves_at:
-            return "history"
+            return Cause.HISTORY
         if answer.summary:
             return "summary"
         is_short = answer.earlier_messages is not None and answer.earlier_messages < 2 * (number - 1)
-        return "history" if is_short else "present"
+        return Cause.HISTORY if is_short else "present"
 
     def _flag_memory(self) -> None:
         arm, (replies, *others) = self._run.arms[0], self._replies
