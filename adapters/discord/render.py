@@ -1,18 +1,19 @@
 """A reply as Discord messages. All escaping happens here."""
 
+import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from botcmds.base.reply import Attachment, Button, Reply
+import discord
+
+from botcmds.base.reply import Button, Reply
 from botcmds.base.text import Text, excerpt, utf16_length
 
 MAX_CONTENT = 2000
 MAX_LABEL = 80
-ROW = 5
-MAX_BUTTONS = 5 * ROW
+MAX_BUTTONS = 25
 
 _MARKUP = re.compile(
     r"""
@@ -24,27 +25,17 @@ _MARKUP = re.compile(
 _BLOCK_START = re.compile(r"^(\s*(?:\d+(?=\.\s)|(?=[>#-])))", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Message:
-    body: dict[str, Any]
-    files: Sequence[Attachment] = ()
-
-
-def render(reply: Reply) -> list[Message]:
+def render(reply: Reply) -> list[Reply]:
+    """The pages, each of which fits one message."""
     if len(reply.buttons) > MAX_BUTTONS:
         reply = reply.without_buttons()
-    pages = reply.split(lambda lines: utf16_length(_content(lines)) <= MAX_CONTENT)
-    return [
-        Message(
-            {
-                "content": _content(page.lines),
-                "components": _rows(page.buttons),
-                "allowed_mentions": {"parse": [], "replied_user": False},
-            },
-            page.files,
-        )
-        for page in pages
-    ]
+    return reply.split(lambda lines: utf16_length(_content(lines)) <= MAX_CONTENT)
+
+
+def fields(page: Reply, files_as: str = "files") -> dict[str, Any]:
+    """A page as the SDK's keyword arguments. Its edits call the files `attachments`."""
+    files = [discord.File(io.BytesIO(file.content), file.name) for file in page.files]
+    return {"content": _content(page.lines), "view": _view(page.buttons), files_as: files}
 
 
 def _content(lines: Sequence[Text]) -> str:
@@ -67,8 +58,11 @@ def _code(text: str) -> str:
     return "\n".join(f"`{line}`" if line.strip() and "`" not in line else _plain(line) for line in lines)
 
 
-def _rows(buttons: Sequence[Button]) -> list[dict[str, Any]]:
+def _view(buttons: Sequence[Button]) -> discord.ui.View:
+    view = discord.ui.View()
     # Discord refuses a message in which two buttons share an id.
-    labels = {button.command: excerpt(str(button.label), MAX_LABEL) for button in buttons}
-    drawn = [{"type": 2, "style": 2, "label": label, "custom_id": id_} for id_, label in labels.items()]
-    return [{"type": 1, "components": drawn[start : start + ROW]} for start in range(0, len(drawn), ROW)]
+    for command, label in {button.command: str(button.label) for button in buttons}.items():
+        view.add_item(discord.ui.Button(label=excerpt(label, MAX_LABEL), custom_id=command))
+    # The listener takes every press, so the SDK need not keep the view.
+    view.stop()
+    return view

@@ -125,3 +125,24 @@ async def test_a_file_over_the_limit_does_not_lose_the_text(server, bot, core, l
     assert (verdict.content, verdict.files) == ("verdict", {})
     assert REPORT.name in note.content
     assert "upload limit" in note.content
+
+
+async def test_no_page_can_ping_whichever_way_it_goes(server, bot, core, listener):
+    core.reply = long = Reply([plain("@everyone " * 150)] * 2)
+    interaction = await server.pick(bot, "/probe", "group")
+    _, responder, message = await core.next()
+    await responder.edit(message, long)
+    interaction.expired = True
+    await responder.edit(message, long)
+    assert [sent.body["allowed_mentions"] for sent in bot.sent] == [{"parse": []}] * 6
+
+
+async def test_a_hidden_answer_outlives_the_connection(server, bot, core, listener):
+    core.reply = said("working", personal=True)
+    await server.pick(bot, "/session status", "group")
+    _, responder, message = await core.next()
+    listener.cancel()
+    await asyncio.wait([listener])
+    await responder.edit(message, said("edited", personal=True))
+    await responder.send(said("result", personal=True))
+    assert standing(server) == [("edited", True), ("result", True)]

@@ -21,6 +21,7 @@ from tests.support.discord_world import (
 MEMBER = Sender(USERS["member"])
 IN_THREAD = Chat("discord", CHANNEL, True, THREAD, guild=GUILD, way=Way.BRIDGE)
 QUESTION = Reply([plain("Sure?")], buttons=[Button(plain("Yes"), "/session confirm 7")])
+LOGIN = ["/users/@me", "/oauth2/applications/@me"]
 MANAGE_CHANNELS = str(Permissions(manage_channels=True).value)
 
 
@@ -66,7 +67,8 @@ async def test_the_channel_is_remembered_but_roles_are_not(server, bot, outbox):
 )
 async def test_admins_follow_roles_and_the_parents_overwrites(server, outbox, user, overwrites, expected):
     server.world.channels[CHANNEL]["permission_overwrites"] = [
-        {"id": id_, "allow": "0", "deny": "0", side: MANAGE_CHANNELS} for id_, side in overwrites
+        {"id": id_, "type": int(id_ == MEMBER.id), "allow": "0", "deny": "0", side: MANAGE_CHANNELS}
+        for id_, side in overwrites
     ]
     assert await outbox.is_admin(IN_THREAD, Sender(user)) is expected
 
@@ -76,13 +78,19 @@ async def test_a_failed_look_up_raises(outbox):
         await outbox.is_admin(replace(IN_THREAD, id="1"), MEMBER)
 
 
+@pytest.mark.parametrize("is_group", [True, False])
+async def test_an_id_that_is_no_number_is_named(outbox, is_group):
+    with pytest.raises(PlatformError, match="'general' is not a Discord id"):
+        await outbox.responder(Chat("discord", "general", is_group)).send(QUESTION)
+
+
 async def test_on_the_assistants_bot_buttons_become_commands_and_nothing_else_is_touched(bot, outbox):
     await outbox.responder(IN_THREAD, reply_to="5").send(QUESTION)
     (sent,) = bot.sent
     assert (sent.content, sent.buttons, sent.where) == ("Sure?\nYes: `/session confirm 7`", [], "thread")
-    assert sent.body["message_reference"]["message_id"] == "5"
+    assert sent.body["message_reference"]["message_id"] == 5
     assert sent.body["allowed_mentions"] == {"parse": [], "replied_user": False}
-    assert [call.path for call in bot.calls] == ["/users/@me", f"/channels/{THREAD}/messages"]
+    assert [call.path for call in bot.calls] == [*LOGIN, f"/channels/{THREAD}/messages"]
     assert not bot.handshakes
 
 
@@ -111,7 +119,7 @@ async def test_a_retried_upload_is_whole_and_keeps_its_nonce(bot, outbox):
     await outbox.responder(IN_THREAD).send(
         Reply([plain("Report")], files=[Attachment("a", b"abc", "text/csv")])
     )
-    first, second = bot.calls[1:]
+    first, second = bot.calls[len(LOGIN) :]
     assert first == second
     assert (second.files, second.body["enforce_nonce"]) == ({"a": b"abc"}, True)
 

@@ -19,7 +19,7 @@ async def simcord_bot(core):
 
 @pytest.fixture
 def env(core, simcord_env):
-    core.outboxes[BOT] = DiscordOutbox(simcord_env.bot.http)
+    core.outboxes[BOT] = DiscordOutbox(BOT, simcord_env.bot)
     return simcord_env
 
 
