@@ -10,10 +10,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 LOCK_TIMEOUT_SECONDS = 30
 _OWNER_ONLY = 0o600
@@ -58,16 +54,11 @@ def write_private(path: Path, data: bytes) -> None:
 @contextmanager
 def locked(path: Path, lock_dir: Path) -> Iterator[None]:
     """Keep other botcmds processes and threads off `path`. Raises TimeoutError if they hold on to it."""
-    lock = _lock_for(os.path.normcase(os.path.realpath(path)), lock_dir)
+    from filelock import FileLock  # Slow to import, and commands that only read never need it.
+
+    lock = FileLock(lock_dir / f"{_digest(os.path.normcase(os.path.realpath(path)))}.lock")
     with lock.acquire(timeout=LOCK_TIMEOUT_SECONDS, poll_interval=0.01):
         yield
-
-
-@functools.lru_cache(maxsize=64)
-def _lock_for(target: str, lock_dir: Path) -> "BaseFileLock":
-    from filelock import FileLock  # slow to import, and commands that only read never need it
-
-    return FileLock(lock_dir / f"{_digest(target)}.lock")
 
 
 def _digest(name: str) -> str:
@@ -137,7 +128,7 @@ def _owner(status: os.stat_result) -> tuple[int, int]:
 
 def _copy_owner(original: os.stat_result, descriptor: int) -> None:
     if sys.platform != "win32" and _owner(os.fstat(descriptor)) != _owner(original):
-        # Apart, because someone who may not give the file away may still set its group.
+        # Two calls, so that the group is still set where changing the owner is not allowed.
         for user, group in ((-1, original.st_gid), (original.st_uid, -1)):
             with suppress(OSError):
                 os.fchown(descriptor, user, group)

@@ -51,6 +51,12 @@ class ReleaseTraits:
     """Whether `messages.queue.debounceMs` is accepted."""
 
     sqlite_store: bool = False
+    sqlite_pairing: bool = False
+    """Paired senders are in the state database, and the older files no longer count."""
+    workspaces_follow_state: bool = False
+    """Workspaces move with the state folder, and other agents' lie inside the shared one."""
+    session_hot_load: bool = False
+    """A running gateway takes up changed reset rules."""
     strict_routing: bool = False
     """`mainKey`, `groupScope` and wildcard peers count, and an unknown agent is an error."""
     confined_includes: bool = False
@@ -90,6 +96,8 @@ class ReleaseTraits:
     """History limits evict in batches, and an account's own count."""
     consolidates: bool | None = None
     """Whether memory consolidation is on by default. None where there is none."""
+    hooks_by_name: bool = False
+    """An internal hook can be turned on by its own entry."""
 
     memory_in_groups: bool = True
     memory_file_cap: int = 20_000
@@ -134,7 +142,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     (2026, 3, 13): {"memory_total_cap": 150_000},
     (2026, 3, 22): {"bare_idle_minutes": 0},
     (2026, 3, 24): {**_skipped("discord", "telegram-dm", "telegram-topic"), "dispatch_hook": True},
-    (2026, 4, 10): {"light_runs": True, "consolidates": False},
+    (2026, 4, 10): {"light_runs": True, "consolidates": False, "hooks_by_name": True},
     (2026, 4, 21): {
         "memory_file_cap": 12_000,
         "memory_total_cap": 60_000,
@@ -170,6 +178,8 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "locked_sessions_exempt": True,
         "queue_debounce_key": False,
         "sqlite_store": True,
+        "sqlite_pairing": True,
+        "workspaces_follow_state": True,
         "strict_routing": True,
         "accounts_inherit_policies": True,
         "accounts_share_group_rules": True,
@@ -187,7 +197,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     },
     (2026, 9, 3): {"typed_owner_ids": False},
     (2026, 9, 4): {"gap_day_defect": False},
-    (2026, 9, 6): {"plugins_hot_load": True, "silent_commands": True},
+    (2026, 9, 6): {"plugins_hot_load": True, "session_hot_load": True, "silent_commands": True},
 }
 
 

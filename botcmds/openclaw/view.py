@@ -1,9 +1,8 @@
 """OpenClaw as it is at one moment: its config, release, time zone and stores."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -112,18 +111,12 @@ class View:
 
     def is_newer_than_gateway(self) -> bool:
         """Whether the config was saved after the start of an older release's gateway."""
-        started = signature(self._gateway_lock)
+        started = signature(self.locations.gateway_lock(self.config.env))
         saved = (signature(source.path) for source in self.config.sources)
         return started is not None and any(each and each[2] > started[2] for each in saved)
 
-    @cached_property
-    def _gateway_lock(self) -> Path:
-        return self.locations.gateway_lock(self.config.env)
-
-    @cached_property
-    def derive(self) -> Callable[[ReleaseTraits, Chat, Sender], Derivation]:
-        """`keys.derive` on this config, remembered for the chats that asked last."""
-        return lru_cache(256)(lambda traits, chat, sender: derive(traits, self.data, chat, sender))
+    def derive(self, traits: ReleaseTraits, chat: Chat, sender: Sender) -> Derivation:
+        return derive(traits, self.data, chat, sender)
 
     def agents(self) -> list[str]:
         """Those in the config, and any other that has left a folder in the state."""
@@ -142,7 +135,9 @@ class View:
 
     def _both_stores(self, agent: str) -> tuple[JsonStore, SqliteStore]:
         custom = dig(self.data, "session", "store")
-        path = _store_path(self.locations, agent, str(custom or ""))
+        path = self.locations.state / "agents" / agent / "sessions" / "sessions.json"
+        if custom:
+            path = self.locations.expand(str(custom).replace("{agentId}", agent))
         # Agents that shared one JSON file have a database each, all but the first named after its agent.
         own = sqlite_path_for(path).with_suffix(f".{agent}.sqlite") if custom else None
         if own and not own.exists():
@@ -157,16 +152,16 @@ class View:
         return dig(self.data, "agents", "defaults", *path) if own is None else own
 
     def workspace(self, agent: str) -> Path:
-        locations, env, is_strict = self.locations, self.config.env, self.traits.strict_routing
+        locations, env, follows_state = self.locations, self.config.env, self.traits.workspaces_follow_state
         if own := dig(roster(self.data).get(agent), "workspace"):
             return locations.expand(str(own))
         shared = dig(self.data, "agents", "defaults", "workspace")
-        if agent != default_agent(self.data, strict=is_strict):
-            nested = shared and is_strict
+        if agent != default_agent(self.data, strict=self.traits.strict_routing):
+            nested = shared and follows_state
             return locations.expand(str(shared)) / agent if nested else locations.state / f"workspace-{agent}"
-        if chosen := shared or (is_strict and env.get("OPENCLAW_WORKSPACE_DIR")):
+        if chosen := shared or (follows_state and env.get("OPENCLAW_WORKSPACE_DIR")):
             return locations.expand(str(chosen))
-        if is_strict and env.get("OPENCLAW_STATE_DIR"):
+        if follows_state and env.get("OPENCLAW_STATE_DIR"):
             return locations.state / "workspace"
         # Older releases look in the home folder even when the state folder was moved. If nothing
         # is there, botcmds has another home than the gateway, and the state folder is the better clue.
@@ -174,10 +169,3 @@ class View:
         name = "workspace" if profile.lower() == "default" else f"workspace-{profile}"
         at_home = locations.home / ".openclaw" / name
         return at_home if at_home.is_dir() else locations.state / name
-
-
-@lru_cache(maxsize=256)
-def _store_path(locations: Locations, agent: str, custom: str) -> Path:
-    if custom:
-        return locations.expand(custom.replace("{agentId}", agent))
-    return locations.state / "agents" / agent / "sessions" / "sessions.json"

@@ -194,7 +194,7 @@ def findings_of(view: View, forecast: Forecast) -> list[Finding]:
     elif validated.traits.skip_race and forecast.by_rule and forecast.by_rule.is_expired:
         text = t("On this release a message sometimes cancels its own due reset.")
         found.append(Finding("reset-race", text, t("Send `/new` to start afresh, or update OpenClaw.")))
-    if not validated.traits.plugins_hot_load and view.is_newer_than_gateway():
+    if not validated.traits.session_hot_load and view.is_newer_than_gateway():
         text = t("The config changed after the gateway started, and this release may still use the old rule.")
         found.append(Finding("restart-pending", text, t("Run `openclaw gateway restart`.")))
     if forecast.not_enforced:

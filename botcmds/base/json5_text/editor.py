@@ -14,16 +14,7 @@ from botcmds.base.json5_text.splice import add_entry, cut_entry, replace_value
 from botcmds.base.json5_text.style import style_near
 from botcmds.base.json5_text.tree import EditError, Node, scan
 
-__all__ = [
-    "EditError",
-    "Editor",
-    "KeyPath",
-    "append_item",
-    "first_missing",
-    "remove_item",
-    "remove_value",
-    "set_value",
-]
+__all__ = ["EditError", "Editor", "KeyPath"]
 
 KeyPath = tuple[str, ...]
 _Place = tuple[str | int, ...]  # may also lead into arrays
@@ -162,26 +153,6 @@ class Editor:
             if node is None or node.value in ({}, []):
                 self.remove_value(path, created=created)
         return self
-
-
-def first_missing(text: str, path: KeyPath) -> KeyPath | None:
-    return Editor(text).first_missing(path)
-
-
-def set_value(text: str, path: KeyPath, value: object) -> str:
-    return Editor(text).set_value(path, value).result()
-
-
-def remove_value(text: str, path: KeyPath, *, created: KeyPath | None = None) -> str:
-    return Editor(text).remove_value(path, created=created).result()
-
-
-def append_item(text: str, path: KeyPath, value: object) -> str:
-    return Editor(text).append_item(path, value).result()
-
-
-def remove_item(text: str, path: KeyPath, value: object, *, created: KeyPath | None = None) -> str:
-    return Editor(text).remove_item(path, value, created=created).result()
 
 
 def _as_json(value: object) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from botcmds.base.json5_text.style import Style, indent_at, starts_line
-from botcmds.base.json5_text.tree import BLOCK_COMMENT, COMMENT, LINE_BREAK, SPACE, STRING, Entry, Node
+from botcmds.base.json5_text.tree import BLOCK_COMMENT, COMMENT, LINE_BREAK, SPACE, STRING, Member, Node
 
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|({COMMENT})")
 _REST_OF_LINE = re.compile(rf"(?:{SPACE}|{COMMENT})*+(?={LINE_BREAK})")
@@ -54,7 +54,7 @@ def _add_first_entry(text: str, parent: Node, key: str | int, value: Any, style:
     return text[:at] + added + text[at:]
 
 
-def replace_value(text: str, entry: Entry, value: Any, style: Style) -> str:
+def replace_value(text: str, entry: Member, value: Any, style: Style) -> str:
     old = entry.node
     if isinstance(old.value, str):
         style = replace(style, quote=text[old.start])
@@ -63,7 +63,7 @@ def replace_value(text: str, entry: Entry, value: Any, style: Style) -> str:
     return text[: old.start] + kept + style.value(value, indent) + text[old.end :]
 
 
-def cut_entry(text: str, parent: Node, entry: Entry, style: Style) -> str:
+def cut_entry(text: str, parent: Node, entry: Member, style: Style) -> str:
     """Cut an entry with its comma and its line. Comments stay, also those inside it."""
     before, after = text[: entry.start], text[entry.node.end :]
     if entry.comma is not None:

@@ -31,9 +31,9 @@ class Node:
     start: int
     end: int
     value: Any
-    entries: list["Entry"] = field(default_factory=list)
+    entries: list["Member"] = field(default_factory=list)
 
-    def find(self, key: str | int) -> "Entry | None":
+    def find(self, key: str | int) -> "Member | None":
         """The entry that counts: of duplicate keys, the last."""
         return next((entry for entry in reversed(self.entries) if entry.key == key), None)
 
@@ -44,7 +44,7 @@ class Node:
 
 
 @dataclass
-class Entry:
+class Member:
     """A member of an object, or an item of an array with its index as the key."""
 
     key: str | int
@@ -69,7 +69,7 @@ def _scan_value(text: str, start: int) -> Node:
         atom = _atom(text, start)
         return Node(start, start + len(atom), _decode(atom, text, start))
     is_object = text[start] == "{"
-    entries: list[Entry] = []
+    entries: list[Member] = []
     at = _skip(text, start + 1)
     while not text.startswith("}" if is_object else "]", at):
         if entries and entries[-1].comma is None:
@@ -78,7 +78,7 @@ def _scan_value(text: str, start: int) -> Node:
         node = _scan_value(text, value_start)
         after = _skip(text, node.end)
         comma = after if text.startswith(",", after) else None
-        entries.append(Entry(key, at, key_end, node, comma))
+        entries.append(Member(key, at, key_end, node, comma))
         at = after if comma is None else _skip(text, comma + 1)
     values = {entry.key: entry.node.value for entry in entries}
     return Node(start, at + 1, values if is_object else list(values.values()), entries)

@@ -234,6 +234,6 @@ def _how_it_applies(edit: Edit) -> Text:
     if dig(edit.after.data, "gateway", "reload", "mode") == "off":
         return t("Restart the gateway to apply it, as `gateway.reload.mode` is `off`.")
     # Releases that cannot reload a plugin may also leave a connected channel on its start-up config.
-    if not edit.after.version or not edit.after.traits.plugins_hot_load:
+    if not edit.after.version or not edit.after.traits.session_hot_load:
         return t("Restart the gateway to be sure: on older releases a connected channel keeps its old rules.")
     return t("A running gateway picks it up within seconds.")

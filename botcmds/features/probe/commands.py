@@ -33,7 +33,7 @@ async def run(call: Call, options: Options) -> Reply:
     script = Script(current_language(), turns, pad, opening, word)
     if not opening:
         script = built_in(script.language, turns, pad, SystemRandom(), workspace.text)
-    plan = make_plan(call.view, call.conversation, workspace, script, call.now)
+    plan = await asyncio.to_thread(make_plan, call.view, call.conversation, workspace, script, call.now)
     require_allowance(call, plan)
     try:
         if not await is_guarded(call.context):

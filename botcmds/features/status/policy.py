@@ -7,7 +7,7 @@ from botcmds.base.reply import Reply
 from botcmds.base.text import Text, code, join, plain
 from botcmds.core.call import Call
 from botcmds.openclaw.policy.queue import resolve_queue
-from botcmds.openclaw.policy.resolve import Block, layers_for, resolve_policy
+from botcmds.openclaw.policy.resolve import ResetBlock, layers_for, resolve_policy
 from botcmds.openclaw.releases import version_text
 from botcmds.sessions.describe import (
     describe_idle,
@@ -98,7 +98,7 @@ def _layer_lines(forecast: Forecast, *, has_own: bool) -> list[Text]:
     return [*lines, line(t("Default"), None, describe_rule(resolve_policy(forecast.traits, {}, *where)))]
 
 
-def _content(block: Block) -> Text:
+def _content(block: ResetBlock) -> Text:
     fields = block.fields
     parts = [
         code(fields["mode"]) if "mode" in fields else Text(),

@@ -78,14 +78,14 @@ def _matches(channel: str, entries: list[Any], sender: Sender) -> Answer:
 
 def paired(view: View, channel: str, account: str) -> list[str]:
     """Who was approved by pairing. An unreadable list approves nobody."""
-    if view.traits.sqlite_store or view.locations.state_database.exists():
+    if view.traits.sqlite_pairing or view.locations.state_database.exists():
         sql = "select entry from channel_pairing_allow_entries where channel_key = ? and account_id = ?"
         try:
             with read_only(view.locations.state_database) as connection:
                 entries = [row[0] for row in connection.execute(sql, (channel, account))]
         except sqlite3.Error:
             entries = []
-        if entries or view.traits.sqlite_store:
+        if entries or view.traits.sqlite_pairing:
             return entries
     stems = [f"{channel}-{account}", *([channel] if account == DEFAULT_ACCOUNT else [])]
     entries = []

@@ -83,7 +83,7 @@ def _session_memory(view: View) -> tuple[bool, str]:
     hooks = section(view.data, "hooks", "internal")
     entries, switch = section(hooks, "entries"), hooks.get("enabled")
     # On early releases the main switch alone loads every bundled hook, and nothing loads without it.
-    is_by_name = view.traits.consolidates is not None
+    is_by_name = view.traits.hooks_by_name
     if switch is False or (switch is None and not is_by_name):
         return False, "hooks.internal.enabled"
     if "session-memory" in entries:

@@ -8,12 +8,11 @@ import json
 import os
 import sqlite3
 from enum import StrEnum
-from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
 from botcmds.openclaw.config.load import dig, items
-from botcmds.openclaw.readonly import database_signature, read_only
+from botcmds.openclaw.readonly import read_only
 from botcmds.openclaw.view import View
 
 _OWN_MEMORY_PLUGIN = "memory-core"
@@ -42,7 +41,7 @@ def trust_of(view: View, path: Path, content: bytes | None) -> Trust:
     database = view.locations.state_database
     workspace = workspace_name(os.path.realpath(path.parent), os.name)
     try:
-        origin, recorded_hash = _record(database, workspace, path.name, database_signature(database))
+        origin, recorded_hash = _record(database, workspace, path.name)
     except (sqlite3.Error, OSError, ValueError):
         return Trust.UNKNOWN
     if origin == "untrusted":
@@ -81,9 +80,7 @@ def _memory_plugin(view: View) -> str | None:
     return None if is_off else name
 
 
-@lru_cache(maxsize=32)
-def _record(database: Path, workspace: str, name: str, version: object) -> tuple[object, object]:
-    """`version` only tells the cache when the database has changed."""
+def _record(database: Path, workspace: str, name: str) -> tuple[object, object]:
     try:
         database.stat()
     except FileNotFoundError:

@@ -22,6 +22,20 @@ class Verdict:
     """`daily` or `idle`. None if nothing is scheduled, or if OpenClaw marked it for a reset."""
 
 
+def last_boundary(traits: ReleaseTraits, hour: int, zone: tzinfo, now: int) -> int:
+    """The daily rule ends every conversation that started before this moment."""
+    day = local(now, zone).date()
+    today = _at(day, time(hour), zone)
+    if now >= today:
+        return today
+    # On a day whose hour is skipped, older releases move yesterday's boundary forward too.
+    return _at(day - _DAY, local(today, zone).time() if traits.gap_day_defect else time(hour), zone)
+
+
+def _at(day: date, clock: time, zone: tzinfo) -> int:
+    return moment_of(datetime.combine(day, clock, zone))
+
+
 @dataclass(frozen=True)
 class Clocks:
     """OpenClaw's two clocks, for one stored entry."""
@@ -45,7 +59,9 @@ class Clocks:
         """The clock that OpenClaw would blame for a message at `now`: the earlier, daily on a tie."""
         started, active = self._times(now)
         fired = {}
-        if self.policy.mode == "daily" and started < (boundary := self._last_boundary(now)):
+        if self.policy.mode == "daily" and started < (
+            boundary := last_boundary(self.traits, self.policy.at_hour, self.zone, now)
+        ):
             fired["daily"] = boundary
         if (limit := self.policy.idle_limit) and now > active + limit * MINUTE:
             fired["idle"] = active + limit * MINUTE
@@ -63,20 +79,9 @@ class Clocks:
         started = usable(entry.started_at, usable(entry.updated_at, 0))
         return started, usable(entry.last_interaction_at, started)
 
-    def _at(self, day: date, clock: time) -> int:
-        return moment_of(datetime.combine(day, clock, self.zone))
-
-    def _last_boundary(self, now: int) -> int:
-        day, hour = local(now, self.zone).date(), time(self.policy.at_hour)
-        today = self._at(day, hour)
-        if now >= today:
-            return today
-        # On a day whose hour is skipped, older releases move yesterday's boundary forward too.
-        return self._at(day - _DAY, local(today, self.zone).time() if self.traits.gap_day_defect else hour)
-
     def _boundaries_near(self, moment: int) -> list[int]:
         day, clocks = local(moment, self.zone).date(), (time(0), time(self.policy.at_hour))
-        return [self._at(day + offset * _DAY, clock) for offset in range(3) for clock in clocks]
+        return [_at(day + offset * _DAY, clock, self.zone) for offset in range(3) for clock in clocks]
 
     def _turning_points(self, now: int) -> set[int]:
         """Every moment at which the verdict can change. It does not always change only once."""

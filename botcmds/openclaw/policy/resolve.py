@@ -8,13 +8,13 @@ from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.releases import ReleaseTraits
 
 DEFAULT_HOUR = 4
-GLOBAL_KEY = "session.reset"
+GLOBAL_RESET_PATH = "session.reset"
 LEGACY_KEY = "session.idleMinutes"
 CHANNEL_NICKNAMES = {"lark": "feishu", "tg": "telegram"}
 
 
 @dataclass(frozen=True)
-class Block:
+class ResetBlock:
     """One reset block of the config."""
 
     key: str
@@ -45,13 +45,13 @@ class Policy:
 class Layers:
     """The blocks that could apply to a chat, strongest first."""
 
-    channel: Block | None
-    type: Block | None
-    general: Block | None
-    legacy: Block | None
+    channel: ResetBlock | None
+    type: ResetBlock | None
+    general: ResetBlock | None
+    legacy: ResetBlock | None
 
     @property
-    def in_effect(self) -> list[Block]:
+    def in_effect(self) -> list[ResetBlock]:
         """A channel's block replaces the rest, which otherwise merge field by field."""
         blocks = [self.channel] if self.channel else [self.type, self.general, self.legacy]
         return [block for block in blocks if block]
@@ -62,13 +62,13 @@ def type_keys(traits: ReleaseTraits, chat_type: ChatType) -> tuple[str, ...]:
 
 
 def layers_for(traits: ReleaseTraits, session: dict[str, Any], channel: str, chat_type: ChatType) -> Layers:
-    def block(*path: str) -> Block | None:
+    def block(*path: str) -> ResetBlock | None:
         fields = dig(session, *path)
-        return Block(".".join(["session", *path]), fields) if isinstance(fields, dict) else None
+        return ResetBlock(".".join(["session", *path]), fields) if isinstance(fields, dict) else None
 
     by_type = next(filter(None, (block("resetByType", key) for key in type_keys(traits, chat_type))), None)
     has_legacy = traits.legacy_idle and "idleMinutes" in session
-    legacy = Block(LEGACY_KEY, {"idleMinutes": session["idleMinutes"]}) if has_legacy else None
+    legacy = ResetBlock(LEGACY_KEY, {"idleMinutes": session["idleMinutes"]}) if has_legacy else None
     return Layers(block("resetByChannel", channel), by_type, block("reset"), legacy)
 
 

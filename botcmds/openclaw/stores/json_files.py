@@ -23,6 +23,7 @@ from botcmds.openclaw.stores.base import Entry, Store, entry_from
 from botcmds.openclaw.stores.json_index import JsonIndex, read_index
 from botcmds.openclaw.stores.transcripts import (
     MAX_ENDINGS,
+    MAX_EVENT_BYTES,
     MAX_EVENTS,
     Ending,
     Event,
@@ -33,7 +34,7 @@ from botcmds.openclaw.stores.transcripts import (
 
 _BLOCK_BYTES = 32 * 1024
 _COMPACTIONS_WITHIN_BYTES = 512 * 1024
-_RIVALS_OPENED = 200
+_MAX_TRANSCRIPTS_COMPARED = 200
 _LONGEST_RENAME = 2 * SECOND
 """From storing the new entry to renaming the old transcript."""
 _LONGEST_START = 30 * SECOND
@@ -184,10 +185,15 @@ class JsonStore(Store):
             began, is_stored = self._began(later) or 0, False
 
     def _is_claimed(self, reset_at: int, began: int) -> bool:
-        """Whether another conversation accounts for that reset. Each new one takes the latest left."""
+        """Whether another chat's new conversation explains the archive of `reset_at`.
+
+        In time order, each archive adds one and each new transcript takes one away. At zero, it is taken.
+        """
         files = self._files.values()
         written = (((signature(self._folder / file.name) or (0, 0, 0))[2], file.name) for file in files)
-        since = heapq.nsmallest(_RIVALS_OPENED, (each for each in written if each[0] >= reset_at * 10**6))
+        since = heapq.nsmallest(
+            _MAX_TRANSCRIPTS_COMPARED, (each for each in written if each[0] >= reset_at * 10**6)
+        )
         steps = [(self._began(Pointer("", file=name)) or 0, -1) for _, name in since]
         steps += [(file.reset_at or 0, 1) for file in files]
         between = (step for at, step in sorted(steps) if reset_at < at < began)
@@ -242,8 +248,9 @@ def _list(folder: Path, version: object) -> dict[str, _File]:
 
 
 def _forwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Lines with their positions. An oversized one comes in pieces, none of which is an event."""
     position = 0
-    for line in file:
+    while line := file.readline(MAX_EVENT_BYTES):
         yield position, line
         position += len(line)
 
@@ -252,6 +259,8 @@ def _backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
     start, partial = file.seek(0, os.SEEK_END), b""
     while start:
         size = min(start, max(_BLOCK_BYTES, len(partial)))
+        if len(partial) > MAX_EVENT_BYTES:
+            partial = b""  # What is left of that line is no event.
         start = file.seek(start - size)
         block = file.read(size) + partial
         position, lines = start + len(block), block.split(b"\n")

@@ -12,7 +12,8 @@ from botcmds.openclaw.config.load import dig, items, section
 MAX_ENDINGS = 10
 MAX_EVENTS = 2000
 """How far from either end a read goes, looking for words among tool calls."""
-MAX_EVENT_BYTES = 4 * 1024 * 1024
+MAX_EVENT_BYTES = 8 * 1024 * 1024
+"""Room for a message with a picture in it. Parsing a longer event would stop every thread."""
 
 _METADATA = re.compile(
     r"^([^\n]*) \(untrusted[^\n)]{0,40}\):\n```json\n((?:[][{} ].*\n)+)```\n*", re.MULTILINE
@@ -74,9 +75,9 @@ class TranscriptMessage:
 
 
 def parse_event(data: str | bytes) -> Event:
-    """Empty for a damaged or half-written one."""
+    """Empty for a damaged, half-written or oversized one."""
     try:
-        event = json.loads(data)
+        event = json.loads(data) if len(data) <= MAX_EVENT_BYTES else None
     except (TypeError, ValueError, RecursionError):
         return {}
     return event if isinstance(event, dict) else {}

@@ -3,15 +3,8 @@ import json
 import pytest
 
 from botcmds.base.json5_text import editor as json5_edit
-from botcmds.base.json5_text.editor import (
-    EditError,
-    Editor,
-    append_item,
-    first_missing,
-    remove_item,
-    remove_value,
-    set_value,
-)
+from botcmds.base.json5_text.editor import EditError, Editor
+from tests.support.json5_edits import append_item, first_missing, remove_item, remove_value, set_value
 
 HAND_WRITTEN = """\
 // 我的配置

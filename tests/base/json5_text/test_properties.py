@@ -8,7 +8,8 @@ import json5
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from botcmds.base.json5_text.editor import Editor, remove_value, set_value
+from botcmds.base.json5_text.editor import Editor
+from tests.support.json5_edits import remove_value, set_value
 
 quick = settings(
     max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
