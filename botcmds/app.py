@@ -1,8 +1,7 @@
 """Builds the context, lists the features, and runs them as a service."""
 
-import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from functools import partial
 from typing import Any
 
@@ -18,11 +17,11 @@ from botcmds.core.confirm import CONFIRM
 from botcmds.core.context import Context
 from botcmds.core.delivery import deliver
 from botcmds.core.dispatch import Dispatcher
-from botcmds.core.feature import Feature
+from botcmds.core.feature import Changes, Feature
 from botcmds.core.help import HELP, show_help
 from botcmds.core.messenger import Messenger
 from botcmds.core.platforms import CannotListen, Outbox, Responder, load_platform
-from botcmds.core.scheduler import Job, Scheduler
+from botcmds.core.scheduler import Job, Scheduler, every
 from botcmds.core.service_lock import keep_beating, sole_service
 from botcmds.core.settings import load_settings
 from botcmds.features import (
@@ -42,8 +41,10 @@ from botcmds.openclaw.config.secrets import assistant_bot, gateway_endpoint, is_
 from botcmds.openclaw.installation import Installation, Overrides
 from botcmds.openclaw.rpc.client import GatewayClient
 from botcmds.openclaw.rpc.protocol import Endpoint
+from botcmds.sessions import reset_log
+from botcmds.sessions.feed import ChangeFeed
 from botcmds.sessions.known_chats import is_chat_key, remember_chat
-from botcmds.sessions.reset_log import record_session_end
+from botcmds.sessions.reset_watcher import watch_resets
 from botcmds.storage.chat_ids import move_chat
 from botcmds.storage.database import Database, Facts
 from botcmds.storage.event_log import EventLog
@@ -60,8 +61,10 @@ FEATURES: tuple[Feature, ...] = (
     memory_trace.FEATURE,
     overnight.FEATURE,
     Feature(commands={HELP: show_help}),
+    Feature(prune=reset_log.prune),
 )
 COMMANDS = CommandTable([*(command for feature in FEATURES for command in feature.commands), CONFIRM])
+CHANGE_HANDLERS = [feature.on_change for feature in FEATURES if feature.on_change]
 
 _PRUNE_EVERY_SECONDS = 3600
 _PRUNE_BATCH = 500
@@ -133,23 +136,37 @@ class App:
         return "\n\n".join(filter(None, [await notes(self.context, session_key, chat) for notes in sources]))
 
     async def session_ended(self, session_key: str, reason: str, at: int, session_id: str) -> None:
-        await record_session_end(self.context, session_key, reason, at, session_id)
+        await reset_log.record_session_end(self.context, session_key, reason, at, session_id)
 
     async def run(self) -> None:
         """`botcmds run`: serve until cancelled. Raises Problem if another is serving this home."""
+        context, feed = self.context, ChangeFeed()
+
+        def watch(watcher: Callable[[Context, Changes], Awaitable[None]]) -> Job:
+            return lambda: watcher(context, feed.subscribe())  # A restarted job is told of every key again.
+
         jobs: dict[str, Job] = {
             "bridge": partial(self.bridge.listen, self, partial(log.info, "bridge: listening")),
             "heartbeat": partial(keep_beating, self.settings.home),
-            "retention": self._prune,
-            **{
-                name: partial(job, self.context) for feature in FEATURES for name, job in feature.jobs.items()
-            },
+            "retention": partial(every, _PRUNE_EVERY_SECONDS, self.prune),
+            "resets": watch(partial(watch_resets, CHANGE_HANDLERS)),
         }
+        for feature in FEATURES:
+            jobs |= {name: partial(job, context) for name, job in feature.jobs.items()}
+            jobs |= {name: watch(watcher) for name, watcher in feature.watchers.items()}
         for bot in self.settings.companions:
             name = f"{bot.channel} ({bot.account})"
             jobs[name] = partial(self._listen, bot, partial(log.info, "%s: listening", name))
         with sole_service(self.settings.home), language(self.settings.language):
             await self.context.scheduler.run(jobs)
+
+    async def prune(self) -> bool:
+        """One retention pass. Returns whether more is left to delete."""
+        context, now = self.context, self.context.clock()
+        context.db.rows("delete from deliveries where at < ?", now - deduplicate.KEPT_FOR)
+        context.db.rows("delete from confirmations where expires_at < ?", now - DAY)
+        left = [feature.prune(context, now) for feature in FEATURES if feature.prune]
+        return context.events.prune(now - self.settings.retention_days * DAY, _PRUNE_BATCH) or any(left)
 
     async def close(self) -> None:
         context = self.context
@@ -169,16 +186,3 @@ class App:
         platform = load_platform(bot.channel)
         assert platform, "the settings only know channels that have an adapter"
         await platform.listen(self, bot, ready)
-
-    async def _prune(self) -> None:
-        context = self.context
-        while True:
-            now = context.clock()
-            while context.events.prune(now - self.settings.retention_days * DAY, _PRUNE_BATCH):
-                await asyncio.sleep(0.05)
-            context.db.rows("delete from deliveries where at < ?", now - deduplicate.KEPT_FOR)
-            context.db.rows("delete from confirmations where expires_at < ?", now - DAY)
-            for feature in FEATURES:
-                if feature.prune:
-                    feature.prune(context, now)
-            await asyncio.sleep(_PRUNE_EVERY_SECONDS)

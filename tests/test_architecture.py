@@ -42,7 +42,7 @@ def test_no_import_runs_in_a_circle():
 
 def test_the_core_imports_no_adapter_and_no_sdk():
     core = {name: imports for name, imports in IMPORTS.items() if not is_within(name, "botcmds.adapters")}
-    assert "asyncio" in core["botcmds.app"]
+    assert "logging" in core["botcmds.app"]
     found = [
         (name, each) for name in core for each in core[name] if is_within(each, "botcmds.adapters", *SDKS)
     ]

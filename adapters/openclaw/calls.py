@@ -107,7 +107,7 @@ class Calls:
         began, lookup = self._lookups.get(chat, (0.0, None))
         has_failed = lookup is not None and lookup.done() and lookup.result() is None
         if lookup is None or (has_failed and time.monotonic() - began > RETRY_LOOKUP_SECONDS):
-            lookup = asyncio.create_task(self._look_up(Request("", chat, Sender(""))))
+            lookup = self._context.scheduler.spawn(self._look_up(Request("", chat, Sender(""))))
             self._lookups[chat] = (time.monotonic(), lookup)
             await asyncio.wait([lookup], timeout=LOOKUP_SECONDS)
         found = lookup.result() if lookup.done() else None

@@ -62,7 +62,7 @@ class DroppedMessages:
         with language(choose_language(command.locale, typed, self._context.settings.language)):
             reply = _notice(dropped, chat)
         try:
-            await self._context.messenger.send(chat, reply)
+            await self._context.messenger.notify(chat, reply)
         except PlatformError as error:
             log.warning("A dropped message could not be reported: %s", error)
 

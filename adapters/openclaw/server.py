@@ -1,6 +1,5 @@
 """The loopback HTTP server that the plugin calls."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -11,6 +10,7 @@ from botcmds.base.files import ChangedMeanwhile, remove_file, write_private
 from botcmds.core.bridge import BridgeHost
 from botcmds.core.context import Context
 from botcmds.core.platforms import PlatformError
+from botcmds.core.scheduler import every
 
 from .calls import Calls, Payload
 from .layout import endpoint_file, is_copied
@@ -42,16 +42,17 @@ async def listen(host: BridgeHost, ready: Callable[[], None]) -> None:
 async def _stay_published(context: Context, endpoint: Endpoint, ready: Callable[[], None]) -> None:
     """The plugin may be installed later. Until then nothing is written among OpenClaw's files."""
     path, content = endpoint_file(context.openclaw.locations), endpoint.dumps()
+
+    async def publish_if_missing() -> None:
+        nonlocal path
+        if is_copied(locations := context.openclaw.locations) and not endpoint_file(locations).exists():
+            write_private(path := endpoint_file(locations), content)
+
     try:
         if is_copied(context.openclaw.locations):
             write_private(path, content)
         ready()
-        while True:
-            await asyncio.sleep(PUBLISH_EVERY_SECONDS)
-            locations = context.openclaw.locations
-            if is_copied(locations) and not endpoint_file(locations).exists():
-                path = endpoint_file(locations)
-                write_private(path, content)
+        await every(PUBLISH_EVERY_SECONDS, publish_if_missing)
     finally:
         with suppress(OSError, ChangedMeanwhile):
             remove_file(path, expected=content)

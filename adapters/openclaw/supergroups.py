@@ -29,7 +29,7 @@ class Supergroups:
         self._heard.add(chat.id)
         if isinstance(outbox, MovingChats):
             if self._asking is None or self._asking.done():
-                self._asking = asyncio.create_task(self._ask(chat, outbox))
+                self._asking = self._context.scheduler.spawn(self._ask(chat, outbox))
             await asyncio.wait([self._asking], timeout=patience)
 
     async def _ask(self, chat: Chat, outbox: MovingChats) -> None:

@@ -1,11 +1,10 @@
 """Sending a reply, and following its long work."""
 
-import asyncio
 import logging
 
 from botcmds.base.reply import Reply
 from botcmds.core.platforms import PlatformError, Responder
-from botcmds.core.scheduler import Scheduler
+from botcmds.core.scheduler import Scheduler, every
 
 PROGRESS_SECONDS = 3.0
 """Telegram allows a group 20 messages a minute, edits included."""
@@ -17,7 +16,7 @@ async def deliver(scheduler: Scheduler, reply: Reply, responder: Responder) -> N
     """Send a reply, and leave its long work running. A failed send is logged."""
     message = await _send(responder, reply)
     if reply.then:
-        scheduler.spawn(_follow(reply, responder, message))
+        scheduler.spawn(_follow(scheduler, reply, responder, message))
 
 
 async def _send(responder: Responder, reply: Reply) -> str | None:
@@ -28,7 +27,7 @@ async def _send(responder: Responder, reply: Reply) -> str | None:
         return None
 
 
-async def _follow(first: Reply, responder: Responder, message: str | None) -> None:
+async def _follow(scheduler: Scheduler, first: Reply, responder: Responder, message: str | None) -> None:
     """Run the long work, showing its latest progress without ever making it wait."""
     assert first.then
     latest = shown = first
@@ -46,12 +45,7 @@ async def _follow(first: Reply, responder: Responder, message: str | None) -> No
             except PlatformError as error:
                 log.warning("Progress could not be shown: %s", error)
 
-    async def keep_showing() -> None:
-        while True:
-            await asyncio.sleep(PROGRESS_SECONDS)
-            await show()
-
-    showing = asyncio.create_task(keep_showing())
+    showing = scheduler.spawn(every(PROGRESS_SECONDS, show, waits_first=True))
     try:
         result = await first.then(report)
     finally:

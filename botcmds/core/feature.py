@@ -9,9 +9,15 @@ from botcmds.base.reply import Reply
 from botcmds.core.call import Call
 from botcmds.core.command import Command
 from botcmds.core.context import Context
+from botcmds.core.conversation import Conversation
+from botcmds.openclaw.stores.base import Store
+from botcmds.openclaw.view import View
 
 Handler = Callable[[Call], Awaitable[Reply]]
 Arguments = TypeVar("Arguments")
+Changes = Callable[[View], Awaitable[dict[str, tuple[Store, int]]]]
+"""Gives each session key that changed since the last call, at first all, with its store and its stamp."""
+ChangeHandler = Callable[[Context, Conversation], Awaitable[None]]
 
 
 @dataclass(frozen=True)
@@ -19,10 +25,14 @@ class Feature:
     commands: Mapping[Command, Handler] = field(default_factory=dict)
     jobs: Mapping[str, Callable[[Context], Awaitable[None]]] = field(default_factory=dict)
     """They run under `botcmds run`, and are started again if they fail."""
+    watchers: Mapping[str, Callable[[Context, Changes], Awaitable[None]]] = field(default_factory=dict)
+    """Jobs that follow every key of OpenClaw's stores. Most features need only `on_change`."""
+    on_change: ChangeHandler | None = None
+    """Called when a chat's conversation has changed in the store, once its resets are recorded."""
     prompt_notes: Callable[[Context, str, Chat | None], Awaitable[str]] | None = None
     """Text for the prompt of a turn, given its session key and, if that is known, its chat."""
-    prune: Callable[[Context, int], None] | None = None
-    """Deletes what is too old at the given moment."""
+    prune: Callable[[Context, int], bool | None] | None = None
+    """Deletes what is too old at the given moment. Returns True if it left some for a next call."""
 
 
 def with_arguments(

@@ -1,6 +1,7 @@
 """Sending to a chat through the bot that it was reached by."""
 
 import asyncio
+from dataclasses import replace
 
 from botcmds.base.chat import Bot, Chat, Way
 from botcmds.base.reply import Reply
@@ -10,6 +11,10 @@ from botcmds.core.settings import Settings
 from botcmds.openclaw.config.accounts import resolve_account
 from botcmds.openclaw.config.secrets import assistant_bot
 from botcmds.openclaw.installation import Installation
+
+
+class NoWayToSend(PlatformError):
+    """Neither the assistant nor a companion has credentials for the chat."""
 
 
 class Messenger:
@@ -37,10 +42,23 @@ class Messenger:
                     self._outboxes[bot] = await platform.outbox(bot)
         return self._outboxes.get(bot)
 
-    async def send(self, chat: Chat, reply: Reply) -> None:
+    async def route(self, chat: Chat, prefer: Way | None = None) -> tuple[Chat, Outbox] | None:
+        """By the preferred way, or the one that the chat came by. If that has no bot, by the other."""
+        ways = [Way.BRIDGE, Way.COMPANION]
+        if (prefer or chat.way) is Way.COMPANION:
+            ways.reverse()
+        for way in ways if chat.channel else []:
+            # An address is valid only for the bot that it came from.
+            reached = chat if way is chat.way else replace(chat, way=way, address="")
+            if outbox := await self.outbox(reached):
+                return reached, outbox
+        return None
+
+    async def notify(self, chat: Chat, reply: Reply, prefer: Way | None = None) -> None:
         """Say something unasked. Raises PlatformError."""
-        if (outbox := await self.outbox(chat)) is None:
-            raise PlatformError(f"no credentials to send with on {chat.channel}")
+        if (route := await self.route(chat, prefer)) is None:
+            raise NoWayToSend(f"no credentials to send with on {chat.channel}")
+        chat, outbox = route
         if chat.way is not Way.COMPANION:
             reply = for_assistant_chat(reply, chat, self._openclaw.last_good)
         await outbox.responder(chat).send(reply)

@@ -1,6 +1,5 @@
 """The lock that lets only one `botcmds run` use a home, and tells others that it does."""
 
-import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
+from botcmds.core.scheduler import every
 
 _LOCK_NAME = "run.lock"
 _HEARTBEAT_NAME = "heartbeat"
@@ -44,9 +44,10 @@ def is_running(home: Path) -> bool:
 
 
 async def keep_beating(home: Path) -> None:
-    while True:
+    async def beat() -> None:
         (home / _HEARTBEAT_NAME).touch()
-        await asyncio.sleep(_BEAT_SECONDS)
+
+    await every(_BEAT_SECONDS, beat)
 
 
 def is_alive(home: Path) -> bool:

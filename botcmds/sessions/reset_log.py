@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from botcmds.base.chat import Chat
+from botcmds.base.durations import DAY
 from botcmds.base.i18n import choose_language
 from botcmds.base.reply import Problem
 from botcmds.core.call import Call
@@ -22,6 +23,7 @@ from botcmds.sessions.reset_records import DELIBERATE, Reset, record, recorded
 from botcmds.sessions.timeouts import Timeout
 
 _NOT_ENDINGS = ("compaction", "shutdown", "restart")
+_PRUNE_BATCH = 500
 
 log = logging.getLogger(__name__)
 
@@ -108,6 +110,19 @@ async def record_session_end(context: Context, key: str, reason: str, at: int, s
             chat, rule = conversation.room, rule_then(view, conversation, at, cause)
         evidence = "unknown" if cause == "unknown" else "seen"
         record(context, key, chat, Reset(at, cause, evidence, frozenset({"bridge"}), rule, pointer))
+
+
+def prune(context: Context, now: int) -> bool:
+    db, before = context.db, now - context.settings.retention_days * DAY
+    old = db.rows("select id, session_key from resets where at < ? limit ?", before, _PRUNE_BATCH)
+    with db.transaction(durable=False):
+        for reset_id, key in old:
+            db.rows("delete from resets where id = ?", reset_id)
+            # Without its mark, the store is read again for whoever asks.
+            db.rows("delete from conversations where session_key = ?", key)
+        db.rows("delete from conversations where seen_at < ?", before)
+        db.rows("delete from known_chats where seen_at < ?", before)
+    return len(old) == _PRUNE_BATCH
 
 
 async def _in_store(

@@ -139,7 +139,7 @@ async def test_a_button_comes_back_as_its_command(gateway):
     async with bridged(gateway) as app:
         sent = len(gateway.bot.sent)
         offer = Reply([plain("Look?")], buttons=[Button(plain("Status"), "/session status")])
-        await app.context.messenger.send(Chat("telegram", str(USER.id), False, way=Way.BRIDGE), offer)
+        await app.context.messenger.notify(Chat("telegram", str(USER.id), False, way=Way.BRIDGE), offer)
         answers = answers_of(app)
         press = gateway.telegram.press(gateway.bot.sent[sent], "Status")
         await gateway.bot.sent.wait_for(since=sent + 1)

@@ -158,7 +158,7 @@ async def test_no_button_costs_a_waiting_message(today, chat):
     offer = Reply([plain("Pick")], buttons=[Button(plain(command), command) for command in commands])
     async with bridged(today) as app:
         sent = len(today.bot.sent)
-        await app.context.messenger.send(
+        await app.context.messenger.notify(
             Chat("telegram", str(chat.id), chat.id != USER.id, way=Way.BRIDGE), offer
         )
         async with message_waiting(today, chat) as words:

@@ -4,8 +4,9 @@ import pytest
 
 from botcmds.base.durations import DAY, HOUR, SECOND
 from botcmds.base.times import now_ms
-from botcmds.features.notify.watcher import Watcher
+from botcmds.sessions.feed import ChangeFeed
 from botcmds.sessions.reset_log import record_timeout
+from botcmds.sessions.reset_watcher import ResetWatcher
 from botcmds.sessions.timeouts import Timeout
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, TOPIC
 from tests.support.talk import Talk, configure
@@ -60,7 +61,7 @@ async def test_the_watcher_infers_the_cause_from_the_clocks_it_saw(home):
     home.release("2026.3.13")
     configure(home, session={"reset": {"mode": "idle", "idleMinutes": 30}})
     home.store({GROUP_KEY: {"sessionId": "a", "updatedAt": now_ms() - HOUR}})
-    watcher = Watcher(home.context)
+    watcher = ResetWatcher(home.context, ChangeFeed().subscribe(), [])
     await watcher.step()
     home.store({GROUP_KEY: {"sessionId": "b", "updatedAt": now_ms()}})
     while not logged(home):
@@ -72,7 +73,8 @@ async def test_the_watcher_infers_the_cause_from_the_clocks_it_saw(home):
 async def test_old_records_are_pruned_and_the_store_still_answers(home):
     long_ago = now_ms() - 100 * DAY
     Talk(home).say(long_ago, "hello").reset(long_ago + HOUR, "new").say(long_ago + HOUR, "hi")
-    await Watcher(home.context).step()
+    await ResetWatcher(home.context, ChangeFeed().subscribe(), []).step()
+    await home.app.prune()
     assert home.context.db.rows("select * from resets") == logged(home) == []
     assert "Longer ago: a manual reset" in str(await home.say("/session why"))
 

@@ -4,7 +4,7 @@ from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
 from botcmds.core.command import Argument, Command
 from botcmds.core.feature import Feature, with_arguments
-from botcmds.features.notify import commands, watcher
+from botcmds.features.notify import commands, jobs
 
 FEATURE = Feature(
     commands={
@@ -16,5 +16,6 @@ FEATURE = Feature(
             spellings=("通知",),
         ): with_arguments(commands.read_change, commands.notify),
     },
-    jobs={"resets": watcher.watch_resets},
+    jobs={"notices": jobs.keep_notifying},
+    on_change=jobs.reconsider_warning,
 )

@@ -12,7 +12,6 @@ from botcmds.base.spelling import fold
 from botcmds.base.text import Text, excerpt, join
 from botcmds.core.call import Call
 from botcmds.core.platforms import PlatformError
-from botcmds.features.notify.jobs import way_to
 from botcmds.features.notify.store import Preference, find_preference, set_preference
 from botcmds.sessions.describe_resets import unless_running
 from botcmds.sessions.forecast import (
@@ -111,6 +110,6 @@ async def _warning_lines(call: Call, preference: Preference) -> list[Text]:
 
 async def _unless_reachable(call: Call) -> Text:
     with suppress(PlatformError):
-        if await way_to(call.context, call.chat):
+        if await call.context.messenger.route(call.chat):
             return Text()
     return t("⚠️ But I have no way to write to this chat unasked.")

@@ -2,19 +2,22 @@
 
 import asyncio
 import logging
-from dataclasses import replace
+import sqlite3
+from collections.abc import Awaitable
 
-from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.base.chat import Request, Sender, Way
 from botcmds.base.durations import HOUR, MINUTE, SECOND, format_span
 from botcmds.base.i18n import choose_language, language, t
-from botcmds.base.reply import Button, Reply
+from botcmds.base.reply import Button, Problem, Reply
 from botcmds.base.text import Text
 from botcmds.base.times import format_moment
 from botcmds.core.access import is_owner
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
+from botcmds.core.messenger import NoWayToSend
 from botcmds.core.platforms import PlatformError
-from botcmds.features.notify.store import find_preference
+from botcmds.core.scheduler import every
+from botcmds.features.notify.store import check_for_warning, find_preference
 from botcmds.openclaw.runs import is_answering
 from botcmds.openclaw.stores.transcripts import (
     MAX_ENDINGS,
@@ -30,6 +33,7 @@ from botcmds.sessions.forecast import (
 from botcmds.sessions.known_chats import KnownChat, locate
 from botcmds.sessions.reset_log import catch_up
 from botcmds.sessions.reset_records import TIMED, Reset, recorded
+from botcmds.sessions.reset_watcher import watched_since
 
 STALE_AFTER = 6 * HOUR
 LONGEST_ANSWER = 10 * MINUTE
@@ -38,34 +42,65 @@ ANSWER_STARTS_WITHIN = 30 * SECOND
 """A command such as `/status` also sets off a due reset, and no run follows it."""
 DELIVERY = 3 * SECOND
 """From the end of a run until its reply is in the chat. Older releases do not record the delivery."""
+EVERY_SECONDS = 1.0
 _FIRST_RETRY = 5 * SECOND
+_BATCH = 50
 
 log = logging.getLogger(__name__)
 
 
-async def way_to(context: Context, chat: Chat) -> Chat | None:
-    """The chat as the assistant reaches it, or else a companion. Raises PlatformError."""
-    ways = [Way.BRIDGE, Way.COMPANION]
-    if chat.way is Way.COMPANION and not context.bridge.is_installed(await context.openclaw.view()):
-        ways.reverse()  # Only the companion would hear an answer.
-    for way in ways if chat.channel else []:
-        # An address is one bot's own.
-        reached = chat if way is chat.way else replace(chat, way=way, address="")
-        if await context.messenger.outbox(reached):
-            return reached
-    return None
+async def keep_notifying(context: Context) -> None:
+    await every(EVERY_SECONDS, Notifier(context).send_due)
 
 
-async def send_notice(
-    context: Context, view: View, reset_id: int, key: str, at: int, *, watched_since: int
-) -> None:
+async def reconsider_warning(context: Context, conversation: Conversation) -> None:
+    if find_preference(context.db, conversation.room).warn_before:
+        check_for_warning(context.db, conversation.key)
+
+
+class Notifier:
+    """Due times are kept in the database, as they outlast a restart and other processes set them too."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._since = context, watched_since(context)
+        self._rules: object = None
+
+    async def send_due(self) -> bool:
+        context, db, now = self._context, self._context.db, self._context.clock()
+        if (view := await context.openclaw.working_view()) is None:
+            return False
+        # A new rule, timeout or preference moves deadlines without any message.
+        newest = db.rows("select (select max(id) from timeouts), (select max(id) from notify_settings)")[0]
+        if (rules := (view, *newest)) != self._rules:
+            db.rows("update warnings set check_at = 0")
+            self._rules = rules
+        notices = db.rows("select id, session_key, at from resets where notice_at <= ? limit ?", now, _BATCH)
+        sql = "select session_key, warned_for from warnings where check_at <= ? limit ?"
+        work = [
+            *(send_notice(context, view, *row, since=self._since) for row in notices),
+            *(warn_if_due(context, view, *row) for row in db.rows(sql, now, _BATCH)),
+        ]
+        return sum(await asyncio.gather(*map(_succeeds, work))) >= _BATCH
+
+
+async def _succeeds(work: Awaitable[None]) -> bool:
+    """One conversation's fault must not stop the others."""
+    try:
+        await work
+    except (Problem, sqlite3.Error) as error:
+        log.warning("notices: one has to wait: %s", error)
+        return False
+    return True
+
+
+async def send_notice(context: Context, view: View, reset_id: int, key: str, at: int, *, since: int) -> None:
     """The claim is on disk before the message leaves, so that no restart can send it again."""
 
     def try_at(moment: int | None) -> None:
         context.db.rows("update resets set notice_at = ? where id = ?", moment, reset_id)
 
     now = context.clock()
-    if at < max(watched_since, now - STALE_AFTER):
+    if at < max(since, now - STALE_AFTER):
         try_at(None)
         return
     again = now + max(_FIRST_RETRY, now - at)
@@ -86,7 +121,7 @@ async def send_notice(
         reply = _notice(context, view, conversation, reset)
     with context.db.transaction():
         try_at(None)
-    if not await _send(context, conversation, reply):
+    if not await _send(context, view, conversation, reply):
         try_at(again)
 
 
@@ -128,7 +163,7 @@ async def warn_if_due(context: Context, view: View, key: str, warned_for: int | 
         context.db.rows("update warnings set warned_for = ? where session_key = ?", deadline, key)
     with language(_language(context, where, said)):
         reply = _warning(view, verdict.clock, deadline, now)
-    if not await _send(context, conversation, reply):
+    if not await _send(context, view, conversation, reply):
         again = now + max(_FIRST_RETRY, (deadline - now) // 4)
         context.db.rows(
             "update warnings set warned_for = null, check_at = ? where session_key = ?", again, key
@@ -189,12 +224,15 @@ def _language(context: Context, where: KnownChat, said: list[TranscriptMessage])
     return choose_language(where.language, typed, context.settings.language)
 
 
-async def _send(context: Context, conversation: Conversation, reply: Reply) -> bool:
+async def _send(context: Context, view: View, conversation: Conversation, reply: Reply) -> bool:
     """False if it is worth trying again."""
+    # Without the bridge, only a companion would hear the command that a notice invites.
+    prefer = Way.BRIDGE if context.bridge.is_installed(view) else None
     try:
-        if chat := await way_to(context, conversation.room):
-            await context.messenger.send(chat, reply)
+        await context.messenger.notify(conversation.room, reply, prefer)
+    except NoWayToSend as error:
+        log.debug("notices: one is dropped: %s", error)
     except PlatformError as error:
-        log.warning("resets: a notice could not be sent: %s", error)
+        log.warning("notices: one could not be sent: %s", error)
         return False
     return True

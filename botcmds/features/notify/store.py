@@ -41,7 +41,7 @@ def set_preference(db: Database, key: str, chat: Chat, preference: Preference) -
 
 
 def check_for_warning(db: Database, key: str) -> None:
-    """Have the watcher look at this conversation's deadline."""
+    """Have the notices job look at this conversation's deadline."""
     db.rows(
         "insert into warnings (session_key, check_at) values (?, 0)"
         " on conflict (session_key) do update set check_at = 0",

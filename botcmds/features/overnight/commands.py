@@ -38,7 +38,7 @@ async def overnight(call: Call) -> Reply:
     promise = t(
         "I will say {when} whether it survived, and if not, which rule ended it.", when=call.when(due_at)
     )
-    if call.chat.way is Way.SHELL or await context.messenger.outbox(call.chat) is None:
+    if call.chat.way is Way.SHELL or await context.messenger.route(call.chat) is None:
         promise = t("For the report, send `/probe overnight` again from {when}.", when=call.when(due_at))
     lines = [t("🌙 Noted this conversation"), promise, t("This spends no tokens and moves no clock.")]
     return Reply(

@@ -1,6 +1,5 @@
 """Sending the morning reports."""
 
-import asyncio
 import logging
 
 from botcmds.base.chat import Way
@@ -9,6 +8,7 @@ from botcmds.base.i18n import language
 from botcmds.base.reply import Problem
 from botcmds.core.context import Context
 from botcmds.core.platforms import PlatformError
+from botcmds.core.scheduler import every
 from botcmds.features.overnight.report import Night, drop_night, morning_report
 
 EVERY_SECONDS = 30
@@ -20,9 +20,12 @@ log = logging.getLogger(__name__)
 
 async def keep_reporting(context: Context) -> None:
     failed: set[Night] = set()
-    while True:
+
+    async def report() -> None:
+        nonlocal failed
         failed = await send_morning_reports(context, context.clock(), failed)
-        await asyncio.sleep(EVERY_SECONDS)
+
+    await every(EVERY_SECONDS, report)
 
 
 def prune(context: Context, now: int) -> None:
@@ -39,7 +42,7 @@ async def send_morning_reports(context: Context, now: int, failed_before: set[Ni
         try:
             with language(night.language):
                 reply = await morning_report(context, await context.openclaw.view(), night, now)
-                await context.messenger.send(night.chat, reply)
+                await context.messenger.notify(night.chat, reply)
             drop_night(context, night)
         except (PlatformError, Problem) as error:
             failed.add(night)

@@ -1,6 +1,5 @@
 """The job that puts pins back after MEMORY.md was rewritten, and tells the owner once."""
 
-import asyncio
 import logging
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from botcmds.base.i18n import language
 from botcmds.base.reply import Problem
 from botcmds.core.context import Context
 from botcmds.core.platforms import PlatformError
+from botcmds.core.scheduler import every
 from botcmds.features.pins.prompt import publish
 from botcmds.features.pins.registry import registry_path
 from botcmds.features.pins.replies import put_back_notice
@@ -24,10 +24,7 @@ log = logging.getLogger(__name__)
 
 
 async def keep_pins(context: Context) -> None:
-    watch = PinWatch(context)
-    while True:
-        await watch.look()
-        await asyncio.sleep(LOOK_EVERY_SECONDS)
+    await every(LOOK_EVERY_SECONDS, PinWatch(context).look)
 
 
 class PinWatch:
@@ -87,7 +84,7 @@ class PinWatch:
                 if not known:
                     raise PlatformError("no DM of the owner is known")
                 with language(known[-1].language):
-                    await self._context.messenger.send(
+                    await self._context.messenger.notify(
                         Chat.loads(known[-1].owner_chat), put_back_notice(pins)
                     )
             except (PlatformError, Problem) as error:

@@ -1,9 +1,8 @@
 """Deleting the scratch sessions that a crash left behind, and old reports."""
 
-import asyncio
-
 from botcmds.base.durations import DAY
 from botcmds.core.context import Context
+from botcmds.core.scheduler import every
 from botcmds.features.probe.cleanup import delete_session, noted_sessions
 from botcmds.features.probe.store import take_lock
 
@@ -11,9 +10,7 @@ EVERY_SECONDS = 30
 
 
 async def probe_jobs(context: Context) -> None:
-    while True:
-        await delete_leftovers(context)
-        await asyncio.sleep(EVERY_SECONDS)
+    await every(EVERY_SECONDS, lambda: delete_leftovers(context))
 
 
 def prune(context: Context, now: int) -> None:

@@ -16,4 +16,5 @@ FEATURE = Feature(
         ): commands.resume,
     },
     prompt_notes=store.resumed_text,
+    prune=store.prune,
 )

@@ -5,6 +5,7 @@ import logging
 import sqlite3
 
 from botcmds.base.chat import Chat, Sender
+from botcmds.base.durations import DAY
 from botcmds.base.reply import Problem
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
@@ -88,3 +89,7 @@ async def _text_of(context: Context, row: sqlite3.Row, chat: Chat | None) -> str
         return ""
     recap = None if is_current else await read_recap(conversation, pointer)
     return recap.text if recap else ""
+
+
+def prune(context: Context, now: int) -> None:
+    context.db.rows("delete from resumes where asked_at < ?", now - context.settings.retention_days * DAY)

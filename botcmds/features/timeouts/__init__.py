@@ -22,5 +22,5 @@ FEATURE = Feature(
             spellings=("默认",),
         ): commands.default,
     },
-    jobs={"timeouts": jobs.enforce_timeouts},
+    watchers={"timeouts": jobs.enforce_timeouts},
 )

@@ -1,25 +1,24 @@
 """Resetting a group's conversation, through the gateway, when its own timeout is up."""
 
 import asyncio
-import heapq
 import itertools
 import logging
 import sqlite3
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
 
 from botcmds.base.chat import Chat
 from botcmds.base.durations import HOUR, MINUTE, SECOND
 from botcmds.base.reply import Problem
 from botcmds.core.context import Context
+from botcmds.core.feature import Changes
 from botcmds.core.platforms import PlatformError
+from botcmds.core.scheduler import DueQueue, every
 from botcmds.openclaw.channels.keys import room_of
 from botcmds.openclaw.config.load import items
 from botcmds.openclaw.rpc.protocol import GatewayError, GatewayRefused
 from botcmds.openclaw.runs import is_locked
 from botcmds.openclaw.stores.base import Entry, Store
-from botcmds.sessions.feed import ChangeFeed
 from botcmds.sessions.reset_log import record_timeout
 from botcmds.sessions.thread_parents import place_on_discord
 from botcmds.sessions.timeouts import Timeout, find_timeout
@@ -29,7 +28,7 @@ TICK = SECOND // 2
 RETRY = 2 * SECOND
 _LONG_RUN = 10 * MINUTE
 _PARALLEL_RESETS = 8
-_KEYS_PER_BREATH = 50
+_KEYS_BETWEEN_PAUSES = 50
 
 log = logging.getLogger(__name__)
 
@@ -41,40 +40,40 @@ class _Watched:
     stamp: int
     is_placed: bool
     """False for a Discord channel that may yet turn out to be a thread."""
-    due: int | None = None
-    failures: int = 0
 
 
-async def enforce_timeouts(context: Context) -> None:
-    await _Watcher(context).run()
+async def enforce_timeouts(context: Context, changes: Changes) -> None:
+    await _Watcher(context, changes).run()
 
 
 class _Watcher:
-    """Arms each conversation from the store's stamps, and reads its entry only when that is due.
+    """Queues each conversation by the store's stamps, and reads its entry only when that is due.
 
     It keeps nothing across a restart: OpenClaw's store tells which silences have had their reset.
     """
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._activity = ChangeFeed()
+    def __init__(self, context: Context, changes: Changes) -> None:
+        self._context, self._changes = context, changes
         self._watched: dict[str, _Watched] = {}
         self._rooms: dict[tuple[str, str], set[str]] = defaultdict(set)
-        self._alarms: list[tuple[int, str]] = []
-        self._ready: asyncio.Queue[str] = asyncio.Queue()
-        self._busy: set[str] = set()
+        self._queue = DueQueue(context.clock, self._reset_if_due, RETRY, _longest_pause)
+        self._is_failing = False
         self._last_timeout = 0
         self._connecting = asyncio.Lock()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            group.create_task(self._keep_time())
-            for _ in range(_PARALLEL_RESETS):
-                group.create_task(self._work())
-            while True:
-                with suppress(sqlite3.Error):  # Those already armed go on, and the next look catches up.
-                    await self._notice_changes()
-                await asyncio.sleep(TICK / SECOND)
+            group.create_task(self._queue.run("timeouts", _PARALLEL_RESETS, TICK))
+            await every(TICK / SECOND, self._step)
+
+    async def _step(self) -> None:
+        try:
+            await self._notice_changes()
+            self._is_failing = False
+        except sqlite3.Error as error:  # What is queued goes on, and a later step catches up.
+            if not self._is_failing:
+                log.warning("timeouts: new ones cannot be read: %s", error)
+            self._is_failing = True
 
     async def _notice_changes(self) -> None:
         db = self._context.db
@@ -85,12 +84,10 @@ class _Watcher:
         if any(row["channel"] == "discord" for row in changed):
             keys.update(key for key, watched in self._watched.items() if not watched.is_placed)
         view = await self._context.openclaw.working_view()
-        stamps = (
-            {key: (store, stamp) for store, key, stamp in await self._activity.changes(view)} if view else {}
-        )
+        stamps = await self._changes(view) if view else {}
         for count, key in enumerate(keys | stamps.keys(), 1):
-            if count % _KEYS_PER_BREATH == 0:
-                await asyncio.sleep(0.002)  # A reply takes several turns of the loop, not one.
+            if count % _KEYS_BETWEEN_PAUSES == 0:
+                await asyncio.sleep(0.002)  # Long enough for a waiting reply to go out.
             if watched := self._watch(key, *stamps[key]) if key in stamps else self._watched.get(key):
                 self._schedule(key, watched)
         self._last_timeout = max([self._last_timeout, *(row["id"] for row in changed)])
@@ -107,51 +104,15 @@ class _Watcher:
         try:
             if watched.is_placed:
                 if timeout := find_timeout(self._context.db, watched.chat):
-                    self._arm(key, timeout.deadline(watched.stamp))
+                    self._queue.put(key, timeout.deadline(watched.stamp))
             elif self._context.db.row("select 1 from timeouts where channel = 'discord' and minutes limit 1"):
-                self._arm(key, watched.stamp + MINUTE // 2)  # In time for the shortest timeout.
-        except sqlite3.Error:
-            self._arm(key, self._context.clock() + RETRY)
+                self._queue.put(key, watched.stamp + MINUTE // 2)  # In time for the shortest timeout.
+        except sqlite3.Error as error:
+            log.debug("timeouts: that of %s cannot be read yet: %s", key, error)
+            self._queue.put(key, self._context.clock() + RETRY)
 
-    def _arm(self, key: str, moment: int) -> None:
-        """An earlier alarm stays: it looks again anyway."""
+    async def _reset_if_due(self, key: str) -> None:
         watched = self._watched[key]
-        if watched.due is None or moment < watched.due:
-            watched.due = moment
-            heapq.heappush(self._alarms, (moment, key))
-
-    async def _keep_time(self) -> None:
-        while True:
-            now = self._context.clock()
-            while self._alarms and self._alarms[0][0] <= now:
-                moment, key = heapq.heappop(self._alarms)
-                if self._watched[key].due == moment:
-                    self._watched[key].due = None
-                    if key in self._busy:
-                        self._arm(key, now + RETRY)
-                    else:
-                        self._busy.add(key)
-                        self._ready.put_nowait(key)
-            await asyncio.sleep(min(TICK, self._alarms[0][0] - now if self._alarms else TICK) / SECOND)
-
-    async def _work(self) -> None:
-        while True:
-            key = await self._ready.get()
-            watched = self._watched[key]
-            try:
-                await self._reset_if_due(key, watched)
-                watched.failures = 0
-            except (GatewayError, PlatformError, Problem, sqlite3.Error) as error:
-                if not watched.failures:
-                    log.warning("timeouts: cannot reset %s yet, and will keep trying: %s", key, error)
-                # A deleted Discord thread can never be placed, and Discord bans a bot that keeps asking.
-                longest = 24 * HOUR if isinstance(error, PlatformError) else MINUTE
-                self._arm(key, self._context.clock() + min(RETRY << min(watched.failures, 20), longest))
-                watched.failures += 1
-            self._busy.remove(key)
-            await asyncio.sleep(0)
-
-    async def _reset_if_due(self, key: str, watched: _Watched) -> None:
         if not watched.is_placed:
             if (entry := watched.store.get(key)) is None or entry.is_blank:
                 return
@@ -159,18 +120,15 @@ class _Watcher:
             self._rooms[watched.chat.channel, watched.chat.id].add(key)
         if not (due := self._due_now(key, watched)):
             return
-        # These can take a while, so they come before the look that counts.
+        # These can take a while, so they come before the last check.
         await self._reach_gateway()
         abandoned = due[0] if await self._is_run_abandoned(key, due[0]) else None
         if not (due := self._due_now(key, watched)):
             return
         entry, timeout = due
         if is_locked(watched.store, entry) or (entry.is_running and entry != abandoned):
-            self._arm(
-                key,
-                self._context.clock()
-                + (_LONG_RUN // 20 if _is_long_run(entry, self._context.clock()) else RETRY),
-            )
+            now = self._context.clock()
+            self._queue.put(key, now + (_LONG_RUN // 20 if _is_long_run(entry, now) else RETRY))
             return
         await self._context.gateway.call("sessions.reset", {"key": key, "reason": "reset"})
         record_timeout(self._context, key, watched.chat, entry, timeout)
@@ -197,15 +155,21 @@ class _Watcher:
                     await asyncio.sleep((15 * RETRY if isinstance(error, GatewayRefused) else RETRY) / SECOND)
 
     def _due_now(self, key: str, watched: _Watched) -> tuple[Entry, Timeout] | None:
-        """If its timeout is not up yet, arms the key again."""
+        """If its timeout is not up yet, queues the key again."""
         timeout, now = find_timeout(self._context.db, watched.chat), self._context.clock()
         entry = watched.store.get(key) if timeout else None
         if timeout is None or entry is None or entry.is_blank:
             return None
         if (deadline := timeout.deadline(entry.last_message_at)) > now:
-            self._arm(key, deadline)
+            self._queue.put(key, deadline)
             return None
         return entry, timeout
+
+
+def _longest_pause(error: Exception) -> int | None:
+    if isinstance(error, PlatformError):
+        return 24 * HOUR  # A deleted thread can never be placed, and a bot that keeps asking is banned.
+    return MINUTE if isinstance(error, GatewayError | Problem | sqlite3.Error) else None
 
 
 def _is_long_run(entry: Entry, now: int) -> bool:

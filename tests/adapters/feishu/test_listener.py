@@ -83,7 +83,7 @@ async def test_a_press_and_a_later_notice_reach_the_chat_of_the_card(home, feish
         await feishu.say("/session policy undo", where)
         await feishu.press(await feishu.seen(), "/session confirm 1")
         assert (await feishu.seen()).where == where
-        await home.context.messenger.send(Chat.loads(requests[0].chat.dumps()), ASKING)
+        await home.context.messenger.notify(Chat.loads(requests[0].chat.dumps()), ASKING)
         assert (await feishu.seen()).where == where
     typed, pressed = requests
     assert (pressed.text, pressed.chat, pressed.sender) == ("/session confirm 1", typed.chat, typed.sender)

@@ -1,9 +1,12 @@
 import pytest
 
+from botcmds.app import CHANGE_HANDLERS
 from botcmds.base.chat import Role
 from botcmds.base.durations import HOUR, MINUTE, SECOND
 from botcmds.base.times import now_ms
-from botcmds.features.notify import watcher
+from botcmds.features.notify.jobs import Notifier
+from botcmds.sessions.feed import ChangeFeed
+from botcmds.sessions.reset_watcher import ResetWatcher
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY
 from tests.support.talk import Talk, configure, install_bridge
 from tests.support.telegram import TelegramServer, dm, supergroup
@@ -34,7 +37,8 @@ class World:
         """Restart botcmds that much later, and return all that has been sent."""
         self.now += span
         await self.home.restart()
-        await watcher.Watcher(self.home.context).step()
+        await ResetWatcher(self.home.context, ChangeFeed().subscribe(), CHANGE_HANDLERS).step()
+        await Notifier(self.home.context).send_due()
         return [call.text for call in [*self.assistant.sent, *self.companion.sent]]
 
     async def reset(self, key=MAIN_KEY, reason="idle", text="hello", person="111", is_answered=True):

@@ -33,7 +33,9 @@ class Rig:
 
     def start(self):
         self.home.app.context.scheduler.is_running = True
-        self._task = asyncio.create_task(timeout_watcher.enforce_timeouts(self.home.context))
+        self._task = asyncio.create_task(
+            timeout_watcher.enforce_timeouts(self.home.context, activity.ChangeFeed().subscribe())
+        )
 
     async def stop(self):
         if self._task:
