@@ -23,7 +23,7 @@ class Feishu:
 
 
 async def _load_sdk() -> None:
-    await asyncio.to_thread(import_module, f"{__name__}.api")
+    await asyncio.to_thread(import_module, f"{__name__}.client")
 
 
 PLATFORM: Platform = Feishu()

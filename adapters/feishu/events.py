@@ -1,16 +1,19 @@
-"""Feishu's events as requests. Pure: whatever needs a look-up is left to the listener."""
+"""Feishu's events and messages in botcmds' terms. Pure: look-ups are left to the listener.
 
-from dataclasses import dataclass
+A Chat's address is the chat id as the receiving app sees it, followed in a topic by `/` and a message
+there: Feishu posts to a topic only by replying to one of its messages.
+"""
+
+import html
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from botcmds.base.chat import Chat, Request, Sender, Way
 
-from . import sdk
-from .content import text_of
-from .place import chat_id_of, placed
-
-MESSAGE = "im.message.receive_v1"
-PRESS = "card.action.trigger"
+_PLACEHOLDER = re.compile(r"(@_user_\d+|@_all)( ?)")
 
 
 @dataclass(frozen=True)
@@ -23,21 +26,7 @@ class Incoming:
     quoted_id: str | None = None
 
 
-def parse(event: dict[str, Any], account: str, bot_id: str) -> Incoming | None:
-    kind = event.get("header", {}).get("event_type")
-    if kind == MESSAGE:
-        return _message(sdk.P2ImMessageReceiveV1(event).event, account, bot_id)
-    return _press(sdk.P2CardActionTrigger(event), account) if kind == PRESS else None
-
-
-def quoted_id(message: Any) -> str | None:
-    """Every message in a topic has its first message for a parent, without quoting it."""
-    if message.thread_id and message.parent_id == message.root_id:
-        return None
-    return message.parent_id or None
-
-
-def _message(event: Any, account: str, bot_id: str) -> Incoming | None:
+def from_message(event: Any, account: str, bot_id: str) -> Incoming | None:
     message, person = event.message, event.sender.sender_id
     if event.sender.sender_type != "user" or message.message_type not in ("text", "post"):
         return None
@@ -58,7 +47,7 @@ def _message(event: Any, account: str, bot_id: str) -> Incoming | None:
     return Incoming(request, person.union_id, message.message_id, quoted_id(message))
 
 
-def _press(press: Any, account: str) -> Incoming | None:
+def from_press(press: Any, account: str) -> Incoming | None:
     value, person, card = press.event.action.value or {}, press.event.operator, press.event.context
     if "command" not in value:
         return None
@@ -84,3 +73,85 @@ def _chat(account: str, is_group: bool, chat_id: str, person: Any, **rest: Any) 
 
 def _sender(person: Any) -> Sender:
     return Sender(person.open_id, aliases=(person.user_id,) if person.user_id else (), own_id=person.open_id)
+
+
+def quoted_id(message: Any) -> str | None:
+    """Every message in a topic has its first message for a parent, without quoting it."""
+    if message.thread_id and message.parent_id == message.root_id:
+        return None
+    return message.parent_id or None
+
+
+def placed(chat: Chat, message: Any) -> Chat:
+    """`chat` with the topic and address of `message`, which is an event's or a fetched one."""
+    anchor = f"/{message.root_id or message.message_id}" if message.thread_id else ""
+    chat = replace(chat, address=message.chat_id + anchor)
+    if not chat.is_group:
+        return chat  # OpenClaw keeps one conversation for a DM and its topics
+    root, topic = message.root_id or None, message.thread_id or None
+    return replace(chat, thread=root or topic, thread_alias=topic if root else None)
+
+
+def chat_id_of(chat: Chat) -> str:
+    """Without an address, a DM is reached by the person's `open_id`."""
+    return chat.address.partition("/")[0] or chat.id
+
+
+def anchor_of(chat: Chat) -> str | None:
+    """The message to reply to, to post in the chat's topic."""
+    if chat.address:
+        return chat.address.partition("/")[2] or None
+    return chat.thread if chat.thread and chat.thread.startswith("om_") else None
+
+
+def words_of(message: Any) -> str | None:
+    """The text of a fetched message."""
+    names = {mention.key: mention.name for mention in message.mentions or []}
+    return text_of(message.msg_type, message.body.content, names) or None
+
+
+def text_of(kind: str, content: str, names: Mapping[str, str]) -> str:
+    """`names` gives the name behind each mention's placeholder. An empty name removes the mention."""
+    try:
+        body = json.loads(content)
+    except ValueError:
+        return ""  # a recalled message
+    if not isinstance(body, dict) or kind not in ("text", "post", "interactive"):
+        return ""
+    text = str(body.get("text", "")) if kind == "text" else "\n".join(_lines(body))
+
+    def named(match: re.Match[str]) -> str:
+        if match[1] not in names:
+            return match[0]
+        return f"@{names[match[1]]}{match[2]}" if names[match[1]] else ""
+
+    return _PLACEHOLDER.sub(named, text).strip()
+
+
+def _lines(node: Any) -> Iterator[str]:
+    """A post is rows of pieces and a card is a tree; either may be wrapped in a language's name."""
+    if isinstance(node, list):
+        for item in node:
+            yield from ["".join(map(_piece, item))] if isinstance(item, list) else _lines(item)
+    elif isinstance(node, dict):
+        if node.get("tag") in ("markdown", "lark_md"):
+            yield html.unescape(node.get("content", ""))
+        elif node.get("tag") == "plain_text":
+            yield node.get("content", "")
+        elif node.get("tag") != "button":
+            if isinstance(title := node.get("title"), str) and title:
+                yield title
+            yield from _lines(node["content"] if "content" in node else _children(node))
+
+
+def _children(node: dict[str, Any]) -> list[Any]:
+    children = [child for name, child in node.items() if name != "config"]
+    # Keep a list of rows whole, so that it is not taken for one row.
+    return [{"content": child} for child in children]
+
+
+def _piece(piece: dict[str, Any]) -> str:
+    if piece.get("tag") != "at":
+        return str(piece.get("text", ""))
+    person = str(piece.get("user_id", ""))
+    return person if person.startswith("@_") else f"@{piece.get('user_name', '')}"

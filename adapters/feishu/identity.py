@@ -3,13 +3,13 @@
 import logging
 import math
 import time
+from contextlib import aclosing
 from dataclasses import replace
 
 from botcmds.base.chat import Bot, Request
 from botcmds.core.platforms import Host, PlatformError
 
-from . import sdk
-from .outbox import shared_outbox
+from .client import Client, lark
 
 RETRY_SECONDS = 30
 log = logging.getLogger(__name__)
@@ -42,11 +42,11 @@ class Identities:
         return open_id
 
     async def _ask(self, assistant: Bot, union_id: str) -> str | None:
-        request = sdk.GetUserRequest.builder().user_id(union_id).user_id_type("union_id").build()
+        request = lark.contact.v3.GetUserRequest.builder().user_id(union_id).user_id_type("union_id")
         try:
-            api = (await shared_outbox(self._host, assistant)).api
-            open_id: str | None = (await api.call(request)).get("user", {}).get("open_id")
+            async with aclosing(Client(assistant)) as client:
+                user = (await client.call(client.sdk.contact.v3.user.aget, request)).data.user
         except PlatformError as error:
             log.warning("feishu: the assistant's app cannot look up a sender: %s", error)
             return None
-        return open_id
+        return user.open_id if user else None

@@ -1,6 +1,7 @@
 """The listening half."""
 
 from collections.abc import Callable
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,15 +13,14 @@ from botcmds.core.parser import is_ours
 from botcmds.core.platforms import Host, PlatformError, Responder
 
 from . import events
-from .connection import receive_events
+from .client import Client, lark
 from .identity import Identities
-from .outbox import shared_outbox
 
 
 async def listen(host: Host, bot: Bot, ready: Callable[[], None]) -> None:
-    outbox = await shared_outbox(host, bot)
+    outbox = await host.outbox_of(bot)  # The core's, since long work outlives a connection.
+    assert outbox
     identities = Identities(host, bot.account)
-    bot_id = (await outbox.api.bot_info()).get("open_id", "")
 
     async def serve(incoming: events.Incoming) -> None:
         request = await identities.as_the_assistant_sees(incoming.request, incoming.union_id)
@@ -28,19 +28,28 @@ async def listen(host: Host, bot: Bot, ready: Callable[[], None]) -> None:
         if incoming.quoted_id:
             with language(choose_language(None, request.text, host.settings.language)):
                 try:
-                    request = replace(request, quoted=await outbox.read(incoming.quoted_id))
+                    async with aclosing(Client(bot)) as reader:
+                        quoted = events.words_of(await reader.message(incoming.quoted_id))
+                    request = replace(request, quoted=quoted)
                 except PlatformError as error:
                     note = t("I could not read the quoted message. {reason}", reason=error)
                     responder = _WithNote(responder, note)
         await host.serve(request, responder)
 
-    def on_event(event: dict[str, Any]) -> object:
-        incoming = events.parse(event, bot.account, bot_id)
+    def take(incoming: events.Incoming | None) -> dict[str, Any]:
+        """Returns at once, as the acknowledgement waits for it."""
         if incoming and (incoming.request.addressed or is_ours(host.commands, incoming.request.text)):
             host.spawn(serve(incoming))
-        return {}  # to a press: leave the card as it is
+        return {}  # To a press this says: leave the card as it is.
 
-    await receive_events(outbox.api, on_event, ready)
+    async with aclosing(Client(bot)) as client:
+        bot_id = (await client.bot_info()).get("open_id", "")
+        handlers = lark.EventDispatcherHandler.builder("", "")
+        handlers.register_p2_im_message_receive_v1(
+            lambda received: take(events.from_message(received.event, bot.account, bot_id))
+        )
+        handlers.register_p2_card_action_trigger(lambda press: take(events.from_press(press, bot.account)))
+        await client.receive(handlers.build(), ready)
 
 
 @dataclass

@@ -1,22 +1,25 @@
 """The sending half."""
 
 import html
+import json
 import re
-from dataclasses import replace
-from typing import cast
+import uuid
+from dataclasses import dataclass, replace
+from io import BytesIO
 
-from botcmds.base.chat import Bot, Chat, Request, Sender
+from botcmds.base.chat import Bot, Chat, Request, Sender, Way
 from botcmds.base.i18n import gettext_noop, t
+from botcmds.base.reply import Attachment, Reply
 from botcmds.base.text import plain
-from botcmds.core.platforms import Check, Host, PlatformError, Responder
+from botcmds.core.paging import PagedResponder
+from botcmds.core.platforms import Check, PlatformError, Responder
 
-from . import sdk
-from .api import Api
-from .content import text_of
-from .events import quoted_id
-from .place import placed
-from .responder import FeishuResponder
+from .client import Client, Refusal, lark
+from .events import anchor_of, chat_id_of, placed, quoted_id, words_of
+from .render import render
 
+MAX_FILE_MB = 30
+MESSAGE_GONE = (230011, 230110, 231003)
 _MENTION_TAG = re.compile(r'<at user_id="[^"]*">([^<]*)</at>')
 """How OpenClaw writes a mention."""
 
@@ -37,18 +40,15 @@ SCOPES = {
 
 class FeishuOutbox:
     def __init__(self, bot: Bot) -> None:
-        self.api = Api(bot)
+        self.client = Client(bot)
 
     def responder(self, chat: Chat, reply_to: str | None = None) -> Responder:
-        return FeishuResponder(self.api, chat, reply_to)
+        return _Responder(self.client, chat, reply_to)
 
     async def is_admin(self, chat: Chat, sender: Sender) -> bool:
-        request = sdk.GetChatRequest.builder().chat_id(chat.id).user_id_type("open_id")
-        group = await self.api.call(request.build())
-        return (sender.own_id or sender.id) in [
-            group.get("owner_id"),
-            *(group.get("user_manager_id_list") or []),
-        ]
+        request = lark.im.v1.GetChatRequest.builder().chat_id(chat.id).user_id_type("open_id")
+        group = (await self.client.call(self.client.sdk.im.v1.chat.aget, request)).data
+        return (sender.own_id or sender.id) in [group.owner_id, *(group.user_manager_id_list or [])]
 
     async def complete(self, request: Request) -> Request:
         request = replace(
@@ -56,26 +56,20 @@ class FeishuOutbox:
         )
         if not request.event_id:
             return request
-        message = await self.api.message(request.event_id)
+        message = await self.client.message(request.event_id)
         parent = quoted_id(message)
-        quoted = await self.read(parent) if parent else None
+        quoted = words_of(await self.client.message(parent)) if parent else None
         chat = placed(request.chat, message)
         return replace(request, chat=chat, sent_at=int(message.create_time), quoted=quoted)
 
-    async def read(self, message_id: str) -> str | None:
-        message = await self.api.message(message_id)
-        names = {mention.key: mention.name for mention in message.mentions or []}
-        return text_of(message.msg_type, message.body.content, names) or None
-
     async def check(self) -> list[Check]:
         try:
-            name = (await self.api.bot_info()).get("app_name", self.api.bot.app_id)
-            listed = await self.api.call(sdk.ListScopeRequest.builder().build())
+            name = (await self.client.bot_info()).get("app_name", self.client.bot.app_id)
+            request = lark.application.v6.ListScopeRequest.builder()
+            listed = await self.client.call(self.client.sdk.application.v6.scope.alist, request)
         except PlatformError as error:
             return [Check(False, plain(error))]
-        granted = {
-            scope["scope_name"] for scope in listed.get("scopes", []) if scope.get("grant_status") == 1
-        }
+        granted = {scope.scope_name for scope in listed.data.scopes or [] if scope.grant_status == 1}
         missing = [
             Check(
                 False,
@@ -88,9 +82,44 @@ class FeishuOutbox:
         return [Check(True, t("Feishu accepts the app {name}.", name=name)), *missing]
 
     async def close(self) -> None:
-        await self.api.close()
+        await self.client.aclose()
 
 
-async def shared_outbox(host: Host, bot: Bot) -> FeishuOutbox:
-    """The core's, which stays open for long work that outlives a connection."""
-    return cast(FeishuOutbox, await host.outbox_of(bot))
+@dataclass
+class _Responder(PagedResponder[str]):
+    client: Client
+    chat: Chat
+    reply_to: str | None
+
+    def pages(self, reply: Reply) -> list[str]:
+        # A press on the assistant's own card would go to OpenClaw.
+        return render(reply if self.chat.way is Way.COMPANION else reply.without_buttons(), self.chat)
+
+    async def post(self, page: str, kind: str = "interactive") -> str:
+        messages, anchor = self.client.sdk.im.v1.message, anchor_of(self.chat)
+        body = {"msg_type": kind, "content": page, "uuid": uuid.uuid4().hex}
+        for parent in filter(None, [self.reply_to, anchor]):
+            request = lark.im.v1.ReplyMessageRequest.builder().message_id(parent)
+            request.request_body({**body, "reply_in_thread": bool(anchor)})
+            try:
+                return str((await self.client.call(messages.areply, request)).data.message_id)
+            except Refusal as refusal:
+                if refusal.code not in MESSAGE_GONE:
+                    raise
+        receiver = chat_id_of(self.chat)
+        request = lark.im.v1.CreateMessageRequest.builder().request_body({**body, "receive_id": receiver})
+        request.receive_id_type("open_id" if receiver.startswith("ou_") else "chat_id")
+        return str((await self.client.call(messages.acreate, request)).data.message_id)
+
+    async def patch(self, message: str, page: str) -> None:
+        request = lark.im.v1.PatchMessageRequest.builder().message_id(message).request_body({"content": page})
+        await self.client.call(self.client.sdk.im.v1.message.apatch, request)
+
+    async def attach(self, file: Attachment) -> None:
+        if not 0 < len(file.content) <= MAX_FILE_MB * 2**20:
+            text = t("Feishu takes no empty file, and none over {limit} MB.", limit=MAX_FILE_MB)
+            raise PlatformError(str(text))
+        body = {"file_type": "stream", "file_name": file.name, "file": BytesIO(file.content)}
+        request = lark.im.v1.CreateFileRequest.builder().request_body(body)
+        uploaded = await self.client.call(self.client.sdk.im.v1.file.acreate, request)
+        await self.post(json.dumps({"file_key": uploaded.data.file_key}), "file")

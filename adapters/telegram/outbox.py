@@ -1,5 +1,6 @@
 """The sending half."""
 
+import logging
 from functools import partial
 from typing import Any
 
@@ -13,43 +14,45 @@ from botcmds.base.reply import Attachment, Reply
 from botcmds.core.paging import PagedResponder
 from botcmds.core.platforms import Check, PlatformError, Responder
 
-from .api import Api
+from .client import Client
 from .render import Message, render
 from .updates import thread_fields
 
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
+log = logging.getLogger(__name__)
+
 
 class TelegramOutbox:
     def __init__(self, bot: Bot) -> None:
-        self.api = Api(bot)
+        self._client = Client(bot)
 
     def responder(self, chat: Chat, reply_to: str | None = None) -> Responder:
-        return _Responder(self.api, chat, reply_to)
+        return _Responder(self._client, chat, reply_to)
 
     async def is_admin(self, chat: Chat, sender: Sender) -> bool:
         # Unlike getChatMember, this works for a bot that is no admin itself.
-        admins = await self.api.call(partial(self.api.bot.get_chat_administrators, chat.id))
+        admins = await self._client.call(partial(self._client.bot.get_chat_administrators, chat.id))
         return any(str(admin.user.id) == sender.id for admin in admins)
 
     async def moved_to(self, chat_id: str) -> str | None:
         async def ask() -> str | None:
             try:
-                await self.api.bot.get_chat_administrators(chat_id)
+                await self._client.bot.get_chat_administrators(chat_id)
             except ChatMigrated as moved:
                 return str(moved.new_chat_id)
-            except (BadRequest, Forbidden):
-                pass  # This bot is not in that group.
+            except (BadRequest, Forbidden) as error:
+                log.debug("telegram: the bot is not in group %s: %s", chat_id, error)
             return None
 
-        return await self.api.call(ask)
+        return await self._client.call(ask)
 
     async def complete(self, request: Request) -> Request:
         return request
 
     async def check(self) -> list[Check]:
         try:
-            me = await self.api.call(self.api.bot.get_me, attempts=1)
+            me = await self._client.call(self._client.bot.get_me, attempts=1)
         except PlatformError as error:
             fix = t("Check the token with @BotFather and, behind a firewall, set `proxy`.")
             return [Check(False, t("Telegram: {reason}", reason=error), fix)]
@@ -60,12 +63,12 @@ class TelegramOutbox:
         return checks
 
     async def close(self) -> None:
-        await self.api.close()
+        await self._client.aclose()
 
 
 class _Responder(PagedResponder[Message]):
-    def __init__(self, api: Api, chat: Chat, reply_to: str | None) -> None:
-        self._api, self._chat = api, chat
+    def __init__(self, client: Client, chat: Chat, reply_to: str | None) -> None:
+        self._client, self._chat = client, chat
         self._place: dict[str, Any] = {"chat_id": chat.id, **thread_fields(chat)}
         # A button's press has an id too, but one far too long for a message's.
         is_message = reply_to and reply_to.isdecimal() and int(reply_to) < 2**31
@@ -76,17 +79,17 @@ class _Responder(PagedResponder[Message]):
         return render(reply)
 
     async def post(self, page: Message) -> str:
-        sent = await self._api.call(partial(self._api.bot.send_message, **self._place, **_fields(page)))
+        sent = await self._client.call(partial(self._client.bot.send_message, **self._place, **_fields(page)))
         return str(sent.message_id)
 
     async def attach(self, file: Attachment) -> None:
-        send = partial(self._api.bot.send_document, document=file.content, filename=file.name)
-        await self._api.call(partial(send, **self._place))
+        send = partial(self._client.bot.send_document, document=file.content, filename=file.name)
+        await self._client.call(partial(send, **self._place))
 
     async def patch(self, message: str, page: Message) -> None:
-        edit = partial(self._api.bot.edit_message_text, chat_id=self._chat.id, message_id=int(message))
+        edit = partial(self._client.bot.edit_message_text, chat_id=self._chat.id, message_id=int(message))
         try:
-            await self._api.call(partial(edit, **_fields(page)))
+            await self._client.call(partial(edit, **_fields(page)))
         except PlatformError as error:
             if "not modified" not in str(error):
                 raise

@@ -119,7 +119,7 @@ async def test_sending_survives_a_rate_limit_an_outage_and_a_revoked_token(outbo
 async def test_domains(domain, expected):
     outbox = await PLATFORM.outbox(Bot("feishu", "default", "secret", "cli_a", domain))
     await outbox.close()
-    assert outbox.api.domain == expected
+    assert outbox.client.domain == expected
 
 
 @pytest.mark.parametrize(
@@ -131,19 +131,33 @@ async def test_a_bad_setting_is_named(server, bot, setting, named):
     assert "pw" not in str(caught.value)
 
 
-def test_the_sdk_is_loaded_late_and_in_part():
+def test_the_sdk_is_loaded_late_and_off_the_event_loop():
     script = """
-import asyncio, sys
+import asyncio, gc, sys, threading
+threads = set()
+def note(event, arguments):
+    if event == "import" and arguments[0].startswith("lark_oapi"):
+        threads.add(threading.current_thread())
+sys.addaudithook(note)
 from botcmds.adapters.feishu import PLATFORM
 from botcmds.base.chat import Bot
-count = lambda: sum(name.startswith("lark_oapi") for name in sys.modules)
-print(count())
-asyncio.run(PLATFORM.outbox(Bot("feishu", "default", "secret", "cli_a")))
-print(count())
+async def main():
+    await (await PLATFORM.outbox(Bot("feishu", "default", "secret", "cli_a", "http://127.0.0.1"))).close()
+print(len(threads))
+asyncio.run(main())
+print(len(threads), threading.main_thread() in threads, hasattr(sys.modules["lark_oapi"], "core"))
+print(gc.isenabled())
 """
-    before, after = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
-    assert before == 0
-    assert 0 < after < 300
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["0", "1", "False", "True", "True"]
+
+
+async def test_a_file_survives_a_token_revoked_before_its_upload(outbox, bot):
+    responder = outbox.responder(TEAM)
+    await responder.send(HELLO)
+    bot.token = "t-renewed"
+    await responder.attach(Attachment("a.csv", b"a,b", "text/csv"))
+    assert bot.sent[1].file == ("a.csv", b"a,b")
 
 
 async def test_complete_undoes_what_openclaw_adds(server, outbox):

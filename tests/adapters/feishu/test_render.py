@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from botcmds.adapters.feishu.cards import markdown, render
-from botcmds.adapters.feishu.content import text_of
+from botcmds.adapters.feishu.events import text_of
+from botcmds.adapters.feishu.render import markdown, render
 from botcmds.base.chat import Chat
 from botcmds.base.reply import Reply
 from botcmds.base.text import Span, Text, code, plain
