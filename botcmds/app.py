@@ -20,7 +20,7 @@ from botcmds.core.dispatch import Dispatcher
 from botcmds.core.feature import Changes, Feature
 from botcmds.core.help import HELP, show_help
 from botcmds.core.messenger import Messenger
-from botcmds.core.platforms import CannotListen, Outbox, Responder, load_platform
+from botcmds.core.platforms import CannotListen, Outbox, Responder, installed_platforms
 from botcmds.core.scheduler import Job, Scheduler, every
 from botcmds.core.service_lock import keep_beating, sole_service
 from botcmds.core.settings import load_settings
@@ -36,7 +36,7 @@ from botcmds.features import (
     timeouts,
     why,
 )
-from botcmds.openclaw.config.accounts import resolve_account
+from botcmds.openclaw.channels import resolve_account
 from botcmds.openclaw.config.secrets import assistant_bot, gateway_endpoint, is_assistants
 from botcmds.openclaw.installation import Installation, Overrides
 from botcmds.openclaw.rpc.client import GatewayClient
@@ -68,11 +68,6 @@ CHANGE_HANDLERS = [feature.on_change for feature in FEATURES if feature.on_chang
 
 _PRUNE_EVERY_SECONDS = 3600
 _PRUNE_BATCH = 500
-_HARM = {
-    "telegram": "two pollers on one token keep evicting each other",
-    "feishu": "Feishu would hand each message to only one of the two",
-    "discord": "each would wipe the other's slash commands",
-}
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +79,9 @@ class App:
         self, env: Mapping[str, str], *, busy_seconds: float = 1.0, clock: Callable[[], int] = now_ms
     ) -> None:
         """`busy_seconds` is how long a locked database may hold up the event loop."""
-        self.settings = settings = load_settings(env)
+        self._platforms = installed_platforms()
+        sections = {channel: platform.section for channel, platform in self._platforms.items()}
+        self.settings = settings = load_settings(env, sections)
         self.commands, self.bridge = COMMANDS, load_bridge()
         db = Database(settings.home, busy_seconds)
         overrides = Overrides(settings.openclaw_version, settings.timezone, settings.user_timezone)
@@ -177,12 +174,11 @@ class App:
         context.db.close()
 
     async def _listen(self, bot: Bot, ready: Callable[[], None]) -> None:
+        platform = self._platforms[bot.channel]
         # Without a readable config this raises, as there is no telling whose credentials they are.
         if is_assistants(await self.context.openclaw.view(), bot):
             raise CannotListen(
-                f"these are the assistant's own credentials, and {_HARM[bot.channel]}. "
+                f"these are the assistant's own credentials, and {platform.sharing_harm}. "
                 "Create a second bot for botcmds, or use `botcmds install`, which needs none."
             )
-        platform = load_platform(bot.channel)
-        assert platform, "the settings only know channels that have an adapter"
         await platform.listen(self, bot, ready)

@@ -27,7 +27,7 @@ def test_every_link_leads_to_a_file():
 
 
 def test_every_setting_is_documented():
-    names = vars(Settings(Path())).keys() - {"home", "companions", "feishu_links"}
+    names = vars(Settings(Path())).keys() - {"home", "companions", "links"}
     assert {name for name in names if f"| `{name}` |" not in read(DOCS / "settings.md")} == set()
 
 

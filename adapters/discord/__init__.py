@@ -1,27 +1,19 @@
 """Discord, on discord.py."""
 
-import asyncio
-from collections.abc import Callable
-from importlib import import_module
-
-from botcmds.base.chat import Bot
-from botcmds.core.platforms import Host, Outbox
+from botcmds.core.platforms import Listen, OpenOutbox, Platform
+from botcmds.core.settings import Section as Section
 
 
-class Discord:
-    """The SDK takes a while to import, so a thread does it while the other platforms go on."""
+def _outbox() -> OpenOutbox:
+    from .outbox import DiscordOutbox
 
-    async def outbox(self, bot: Bot) -> Outbox:
-        await asyncio.to_thread(import_module, f"{__name__}.outbox")
-        from .outbox import DiscordOutbox
-
-        return DiscordOutbox.of(bot)
-
-    async def listen(self, host: Host, bot: Bot, ready: Callable[[], None]) -> None:
-        await asyncio.to_thread(import_module, f"{__name__}.listener")
-        from .listener import Companion
-
-        await Companion(host, bot, ready).listen()
+    return DiscordOutbox.of
 
 
-PLATFORM = Discord()
+def _listener() -> Listen:
+    from .listener import Companion
+
+    return lambda host, bot, ready: Companion(host, bot, ready).listen()
+
+
+PLATFORM = Platform(_outbox, _listener, sharing_harm="each would wipe the other's slash commands")

@@ -1,29 +1,26 @@
-"""Feishu and Lark."""
+"""Feishu and Lark, on lark-oapi."""
 
-import asyncio
-from collections.abc import Callable
-from importlib import import_module
-
-from botcmds.base.chat import Bot
-from botcmds.core.platforms import Host, Outbox, Platform
+from botcmds.core.platforms import Listen, OpenOutbox, Platform
+from botcmds.core.settings import Section
 
 
-class Feishu:
-    async def outbox(self, bot: Bot) -> Outbox:
-        await _load_sdk()
-        from .outbox import FeishuOutbox
+def _outbox() -> OpenOutbox:
+    from .outbox import FeishuOutbox
 
-        return FeishuOutbox(bot)
-
-    async def listen(self, host: Host, bot: Bot, ready: Callable[[], None]) -> None:
-        await _load_sdk()
-        from .listener import listen
-
-        await listen(host, bot, ready)
+    return FeishuOutbox
 
 
-async def _load_sdk() -> None:
-    await asyncio.to_thread(import_module, f"{__name__}.client")
+def _listener() -> Listen:
+    from .listener import listen
+
+    return listen
 
 
-PLATFORM: Platform = Feishu()
+PLATFORM = Platform(
+    _outbox,
+    _listener,
+    sharing_harm="Feishu would hand each message to only one of the two",
+    section=Section(
+        {"app_id": "app_id", "app_secret": "secret", "domain": "api_root", "proxy": "proxy"}, has_links=True
+    ),
+)

@@ -22,7 +22,7 @@ class Identities:
 
     async def as_the_assistant_sees(self, request: Request, union_id: str | None) -> Request:
         """Where that cannot be learnt the sender is marked as unlinked, never guessed."""
-        open_id = self._host.settings.feishu_links.get(request.sender.id)
+        open_id = self._host.settings.links["feishu"].get(request.sender.id)
         if not open_id and union_id:
             open_id = await self._look_up(union_id)
         if not open_id:

@@ -15,13 +15,14 @@ from botcmds.core.assistant_chats import for_assistant_chat
 from botcmds.core.bridge import BridgeHost
 from botcmds.core.parser import is_ours
 from botcmds.core.platforms import Outbox, PlatformError
+from botcmds.openclaw.channels import channel_named
+from botcmds.openclaw.channels.generic import Message
 from botcmds.openclaw.releases import parse_version, traits_for
 
 from .dropped import DroppedMessages
-from .message import Message, chat_of, command_line, request_of
+from .message import chat_of, command_line, request_of
+from .moved_groups import MovedGroups
 from .responder import BridgeResponder
-from .supergroups import Supergroups
-from .telegram_queue import with_update
 
 Payload = Mapping[str, Any]
 
@@ -36,7 +37,7 @@ class Calls:
     def __init__(self, host: BridgeHost) -> None:
         context = host.context
         self._host, self._context = host, context
-        self._supergroups = Supergroups(context)
+        self._moved_groups = MovedGroups(context)
         self._dropped = DroppedMessages(context)
         self._lookups: dict[Chat, tuple[float, asyncio.Task[Chat | None]]] = {}
         self.by_path: dict[str, Callable[[Payload], Awaitable[Payload]]] = {
@@ -61,9 +62,9 @@ class Calls:
     async def _command(self, payload: Payload) -> Payload:
         message = payload["message"]
         request = request_of(message)
-        if request.chat.channel == "telegram":
-            request = with_update(request, self._context.openclaw.locations.state_database)
-            self._dropped.look_behind(request)
+        database = self._context.openclaw.locations.state_database
+        request = channel_named(request.chat.channel).with_details(request, database)
+        self._dropped.look_behind(request)
         await self._follow_move(request.chat)
         platform = None
         if outbox := await self._outbox(request.chat):
@@ -95,8 +96,8 @@ class Calls:
         return {}
 
     async def _follow_move(self, chat: Chat) -> None:
-        if self._supergroups.is_new(chat):
-            await self._supergroups.follow(chat, await self._outbox(chat), LOOKUP_SECONDS)
+        if self._moved_groups.is_new(chat):
+            await self._moved_groups.follow(chat, await self._outbox(chat), LOOKUP_SECONDS)
 
     async def _chat_of_turn(self, message: Message) -> Chat | None:
         chat = chat_of(message)

@@ -12,10 +12,8 @@ from botcmds.base.reply import Reply
 from botcmds.base.text import Text
 from botcmds.core.context import Context
 from botcmds.core.platforms import PlatformError
-
-from .message import TELEGRAM_PLACE
-from .superseded import superseded_by
-from .telegram_queue import Claim, claim_of
+from botcmds.openclaw.channels.telegram import PLACE, Claim, claim_of
+from botcmds.openclaw.channels.telegram_superseded import superseded_by
 
 SETTLE_SECONDS = 1.0
 """OpenClaw may file a message only after it has dropped it, and a dropped command may still reach us."""
@@ -37,12 +35,14 @@ class DroppedMessages:
     async def note_abort(self, payload: Mapping[str, Any]) -> Mapping[str, Any]:
         """The plugin's word that a message's turn was called off, by a command of anyone's."""
         message = payload["message"]
-        if place := TELEGRAM_PLACE.search(str(message.get("from"))):
+        if place := PLACE.search(str(message.get("from"))):
             self._aborted.append((place[1], str(message.get("messageId"))))
         return {}
 
     def look_behind(self, command: Request) -> None:
         """Call this while OpenClaw still waits for the command's answer. The report follows on its own."""
+        if command.chat.channel != "telegram":
+            return
         self._dealt_with.append((command.chat.account, command.chat.id, command.event_id))
         if claim := claim_of(command, self._database):
             self._context.scheduler.spawn(self._report(command, claim))

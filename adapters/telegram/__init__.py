@@ -1,27 +1,19 @@
 """Telegram, on python-telegram-bot."""
 
-import asyncio
-from collections.abc import Callable
-from importlib import import_module
-
-from botcmds.base.chat import Bot
-from botcmds.core.platforms import Host, Outbox
+from botcmds.core.platforms import Listen, OpenOutbox, Platform
+from botcmds.core.settings import Section as Section
 
 
-class Telegram:
-    """A thread imports the SDK, so that the other platforms go on meanwhile."""
+def _outbox() -> OpenOutbox:
+    from .outbox import TelegramOutbox
 
-    async def outbox(self, bot: Bot) -> Outbox:
-        await asyncio.to_thread(import_module, f"{__name__}.outbox")
-        from .outbox import TelegramOutbox
-
-        return TelegramOutbox(bot)
-
-    async def listen(self, host: Host, bot: Bot, ready: Callable[[], None]) -> None:
-        await asyncio.to_thread(import_module, f"{__name__}.listener")
-        from .listener import listen
-
-        await listen(host, bot, ready)
+    return TelegramOutbox
 
 
-PLATFORM = Telegram()
+def _listener() -> Listen:
+    from .listener import listen
+
+    return listen
+
+
+PLATFORM = Platform(_outbox, _listener, sharing_harm="two pollers on one token keep evicting each other")

@@ -15,7 +15,7 @@ from botcmds.cli.memory_checks import memory_checks
 from botcmds.core.access import how_to_add_owner, owners
 from botcmds.core.platforms import Check, PlatformError
 from botcmds.core.service_lock import is_running
-from botcmds.core.settings import BOT_KEYS
+from botcmds.openclaw.channels import CHANNELS
 from botcmds.openclaw.config.accounts import DEFAULT_ACCOUNT, accounts_of, configured_channels
 from botcmds.openclaw.config.secrets import assistant_bots, is_assistants
 from botcmds.openclaw.policy.resolve import Policy
@@ -80,10 +80,8 @@ async def examine(app: App) -> Report:
 
 
 def _channels(app: App, view: View) -> list[str]:
-    configured = configured_channels(view.data)
-    return list(dict.fromkeys([*configured, *(bot.channel for bot in app.settings.companions)])) or list(
-        BOT_KEYS
-    )
+    in_use = [*configured_channels(view.data), *(bot.channel for bot in app.settings.companions)]
+    return list(dict.fromkeys(in_use or CHANNELS))
 
 
 def _failure(area: str, problem: Problem) -> Result:
@@ -196,7 +194,7 @@ async def _platforms(app: App, view: View) -> AsyncIterator[Result]:
         for check in checks:
             yield _of_check(bot.channel, check, label)
     if app.bridge.is_installed(view):
-        for bot in (bot for channel in BOT_KEYS for bot in assistant_bots(view, channel)):
+        for bot in (bot for channel in CHANNELS for bot in assistant_bots(view, channel)):
             for check in await _try(app, bot):
                 yield _of_check(bot.channel, check, t("assistant `{account}`", account=bot.account))
 

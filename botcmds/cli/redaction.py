@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from botcmds.app import App
 from botcmds.base.reply import Problem
-from botcmds.core.settings import BOT_KEYS
+from botcmds.openclaw.channels import CHANNELS
 from botcmds.openclaw.config.secrets import assistant_bots
 
 _HIDDEN = "[hidden]"
@@ -23,7 +23,7 @@ class RedactingFormatter(logging.Formatter):
         bots = list(self._app.settings.companions)
         if view := self._app.context.openclaw.last_good:
             with suppress(Problem):
-                bots += [bot for channel in BOT_KEYS for bot in assistant_bots(view, channel)]
+                bots += [bot for channel in CHANNELS for bot in assistant_bots(view, channel)]
         for bot in bots:
             line = line.replace(bot.secret, _HIDDEN)
         return line

@@ -16,8 +16,7 @@ from botcmds.base.spelling import fold, nearest
 from botcmds.base.times import moment_of
 from botcmds.cli.terminal import finish, language_option, show, with_app
 from botcmds.core.access import owners
-from botcmds.core.settings import BOT_KEYS
-from botcmds.openclaw.policy.resolve import CHANNEL_NICKNAMES
+from botcmds.openclaw.channels import CHANNEL_NICKNAMES, CHANNELS
 
 SHELL_USER = "shell"
 
@@ -35,7 +34,7 @@ def _read_time(context: click.Context, parameter: click.Parameter, value: str | 
 def _read_channel(context: click.Context, parameter: click.Parameter, value: str) -> str:
     channel = CHANNEL_NICKNAMES.get(fold(value), fold(value))
     # Any other name may be a plugin's channel, but a near miss would quietly get the wrong rules.
-    if channel not in BOT_KEYS and (guess := nearest(channel, BOT_KEYS, 0.8)):
+    if channel not in CHANNELS and (guess := nearest(channel, CHANNELS, 0.8)):
         raise click.BadParameter(f"did you mean {guess}?")
     return channel
 

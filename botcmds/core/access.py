@@ -7,7 +7,8 @@ from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text
 from botcmds.core.settings import Settings
-from botcmds.openclaw.channels.admission import admits, bare_id, names
+from botcmds.openclaw.channels import CHANNELS, channel_named
+from botcmds.openclaw.channels.admission import admits, names
 from botcmds.openclaw.channels.owners import allowlist_owners, may_give_commands, openclaw_owners
 from botcmds.openclaw.config.accounts import DEFAULT_ACCOUNT, accounts_of
 from botcmds.openclaw.config.load import section
@@ -16,7 +17,7 @@ from botcmds.openclaw.view import View
 
 def owners(settings: Settings, view: View | None, channel: str, account: str) -> list[str]:
     """The ids of those whom OpenClaw counts as owners, and of those in the `owners` setting."""
-    own = [bare_id(entry, channel) for entry in settings.owners]
+    own = list(map(channel_named(channel).bare_id, settings.owners))
     # What still starts with a channel's name is someone on another channel.
     own = [person for person in own if person not in ("", "*") and not re.match(r"[a-z][\w-]*:", person)]
     return list(dict.fromkeys([*own, *(openclaw_owners(view, channel, account) if view else [])]))
@@ -41,13 +42,18 @@ def require_admission(settings: Settings, view: View, request: Request) -> None:
         return
     chat, sender = request.chat, request.sender
     answer = admits(view, chat, sender)
-    # What the config cannot settle, the gateway has settled by passing the message on.
-    if not (chat.way is Way.BRIDGE if answer is None else answer):
+    if answer is None:
+        # What the config cannot settle, the gateway has settled by passing the message on.
+        # A companion on a channel whose rules are unknown has no such word, and answers only owners.
+        answer = chat.way is Way.BRIDGE or (
+            chat.channel not in CHANNELS and is_owner(settings, view, request)
+        )
+    if not answer:
         raise refusal(view, request, Role.MEMBER)
     if not (may_give_commands(view, chat.channel, sender.id) or _is_in_settings(settings, request)):
         raise Problem(
             t("You are not allowed to give this assistant commands."),
-            how_to_link(sender)
+            how_to_link(chat.channel, sender)
             if sender.unlinked
             else t(
                 "The owner can add your id, `{id}`, to `commands.allowFrom` in OpenClaw's config.",
@@ -81,9 +87,13 @@ def how_to_add_owner(view: View, channel: str, person: str) -> Text:
     return t("Add this to OpenClaw's config: `{line}`", line=owner_line(channel, person))
 
 
-def how_to_link(sender: Sender) -> Text:
-    line = f'{sender.id} = "<your open_id with the assistant>"'
-    return t("The owner can add this under `[feishu.links]` in botcmds' settings: `{line}`", line=line)
+def how_to_link(channel: str, sender: Sender) -> Text:
+    line = f'{sender.id} = "<your {channel_named(channel).id_name} with the assistant>"'
+    return t(
+        "The owner can add this under `[{channel}.links]` in botcmds' settings: `{line}`",
+        channel=channel,
+        line=line,
+    )
 
 
 def refusal(view: View, request: Request, needed: Role) -> Problem:
@@ -100,5 +110,5 @@ def refusal(view: View, request: Request, needed: Role) -> Problem:
             t("Is this your assistant? {step}", step=how_to_add_owner(view, chat.channel, sender.id)),
         ]
     if sender.unlinked:
-        lines[1:] = [how_to_link(sender)]
+        lines[1:] = [how_to_link(chat.channel, sender)]
     return Problem(*lines, finding=f"needs-{needed.name.lower()}")

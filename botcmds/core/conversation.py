@@ -44,7 +44,7 @@ async def find_conversation(
         keys, agent, chat_type = derived.keys, derived.agent, derived.type
         if sender.unlinked and derived.needs_sender and not given_key:
             unknown = t("I cannot tell which conversation is yours: the assistant knows you by another id.")
-            raise Problem(unknown, how_to_link(sender), finding="unlinked")
+            raise Problem(unknown, how_to_link(chat.channel, sender), finding="unlinked")
     except Problem:
         if not given_key:
             raise

@@ -18,7 +18,7 @@ from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.core.feature import Handler
 from botcmds.core.parser import MAX_COMMAND_CHARACTERS, Parsed, parse
 from botcmds.core.rate_limit import RateLimit
-from botcmds.openclaw.config.accounts import resolve_account
+from botcmds.openclaw.channels import resolve_account
 from botcmds.openclaw.view import View
 from botcmds.storage.database import storage_problem
 from botcmds.storage.event_log import Event

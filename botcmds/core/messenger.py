@@ -8,7 +8,7 @@ from botcmds.base.reply import Reply
 from botcmds.core.assistant_chats import for_assistant_chat
 from botcmds.core.platforms import Outbox, PlatformError, load_platform
 from botcmds.core.settings import Settings
-from botcmds.openclaw.config.accounts import resolve_account
+from botcmds.openclaw.channels import resolve_account
 from botcmds.openclaw.config.secrets import assistant_bot
 from botcmds.openclaw.installation import Installation
 

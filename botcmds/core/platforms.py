@@ -1,7 +1,8 @@
 """The contract between the core and a platform's adapter."""
 
-from collections.abc import Callable, Coroutine, Mapping
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from typing import Any, Protocol, runtime_checkable
 
@@ -9,7 +10,7 @@ from botcmds.base.chat import Bot, Chat, Request, Sender
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text
 from botcmds.core.command import CommandTable
-from botcmds.core.settings import Settings
+from botcmds.core.settings import Section, Settings
 from botcmds.openclaw.view import View
 
 
@@ -83,16 +84,30 @@ class Host(Protocol):
         """The assistant's own credentials, if they can be read."""
 
 
-class Platform(Protocol):
-    """What the entry point `botcmds.platforms` names. The SDK is imported no earlier than these calls."""
+OpenOutbox = Callable[[Bot], Outbox]
+Listen = Callable[[Host, Bot, Callable[[], None]], Awaitable[None]]
 
-    async def outbox(self, bot: Bot) -> Outbox: ...
+
+@dataclass(frozen=True)
+class Platform:
+    """What the entry point `botcmds.platforms` names. Every command loads it, so it imports no SDK."""
+
+    import_outbox: Callable[[], OpenOutbox]
+    import_listener: Callable[[], Listen]
+    """Both run in a thread, so that the other platforms go on while an SDK is imported."""
+    sharing_harm: str
+    """What would go wrong if a companion listened with the assistant's own credentials."""
+    section: Section = field(default_factory=Section)
+
+    async def outbox(self, bot: Bot) -> Outbox:
+        return (await asyncio.to_thread(self.import_outbox))(bot)
 
     async def listen(self, host: Host, bot: Bot, ready: Callable[[], None]) -> None:
         """The listening half: pass commands to `host.serve` until cancelled.
 
         Calls `ready` once connected. On any error but CannotListen the core waits and calls it again.
         """
+        await (await asyncio.to_thread(self.import_listener))(host, bot, ready)
 
 
 class BridgeState(Protocol):
@@ -109,5 +124,8 @@ class BridgeState(Protocol):
 
 
 def load_platform(channel: str) -> Platform | None:
-    found: list[Platform] = [e.load() for e in entry_points(group="botcmds.platforms", name=channel)]
-    return found[0] if found else None
+    return installed_platforms().get(channel)
+
+
+def installed_platforms() -> dict[str, Platform]:
+    return {entry.name: entry.load() for entry in entry_points(group="botcmds.platforms")}

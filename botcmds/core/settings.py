@@ -11,16 +11,11 @@ from botcmds.base.i18n import language_of, t
 from botcmds.base.reply import Problem
 from botcmds.base.spelling import nearest
 from botcmds.base.times import find_zone
+from botcmds.openclaw.channels import EXAMPLE_CHANNEL
 from botcmds.openclaw.releases import parse_version
 
 FILE_NAME = "settings.toml"
 
-# A platform's names for the fields of Bot.
-BOT_KEYS = {
-    "telegram": {"token": "secret", "api_root": "api_root", "proxy": "proxy"},
-    "discord": {"token": "secret", "api_root": "api_root", "proxy": "proxy"},
-    "feishu": {"app_id": "app_id", "app_secret": "secret", "domain": "api_root", "proxy": "proxy"},
-}
 RANGES = {
     "retention_days": (1, 36_500),
     "commands_per_minute": (1, 1_000_000),
@@ -28,6 +23,18 @@ RANGES = {
     "probe_tokens_per_day": (0, 1_000_000_000),
     "bridge_port": (0, 65_535),
 }
+
+
+@dataclass(frozen=True)
+class Section:
+    """What a platform's section of the file may hold."""
+
+    keys: Mapping[str, str] = field(
+        default_factory=lambda: {"token": "secret", "api_root": "api_root", "proxy": "proxy"}
+    )
+    """Each key, with the field of Bot that it fills."""
+    has_links: bool = False
+    """For a platform on which each bot knows a person by another id."""
 
 
 @dataclass(frozen=True)
@@ -46,21 +53,21 @@ class Settings:
     probe_tokens_per_day: int = 300_000
     bridge_port: int = 0
     companions: tuple[Bot, ...] = ()
-    feishu_links: Mapping[str, str] = field(default_factory=dict)
-    """A person's `open_id` with the companion, to their `open_id` with the assistant."""
+    links: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By channel: a person's id with the companion, to their id with the assistant."""
 
 
 _DEFAULTS = {
     name: value
     for name, value in vars(Settings(Path())).items()
-    if name not in ("home", "companions", "feishu_links")
+    if name not in ("home", "companions", "links")
 }
 
 
-def load_settings(env: Mapping[str, str]) -> Settings:
+def load_settings(env: Mapping[str, str], sections: Mapping[str, Section]) -> Settings:
     home = _home(env)
     written = _read(home / FILE_NAME)
-    _refuse_unknown(written, [*_DEFAULTS, *BOT_KEYS], "")
+    _refuse_unknown(written, [*_DEFAULTS, *sections], "")
     values = {}
     for name, default in _DEFAULTS.items():
         variable = f"BOTCMDS_{name.upper()}"
@@ -68,10 +75,13 @@ def load_settings(env: Mapping[str, str]) -> Settings:
             values[name] = _checked(variable, name, _from_text(text, default))
         elif name in written:
             values[name] = _checked(name, name, written[name])
-    sections = {channel: _table(channel, written.get(channel, {})) for channel in BOT_KEYS}
-    links = _table("feishu.links", sections["feishu"].pop("links", {}))
-    companions = [bot for channel, section in sections.items() for bot in _bots(channel, section, env)]
-    return Settings(home, companions=tuple(companions), feishu_links=links, **values)
+    companions, links = [], {}
+    for channel, section in sections.items():
+        table = _table(channel, written.get(channel, {}))
+        if section.has_links:
+            links[channel] = _table(f"{channel}.links", table.pop("links", {}))
+        companions += _bots(channel, section.keys, table, env)
+    return Settings(home, companions=tuple(companions), links=links, **values)
 
 
 def _home(env: Mapping[str, str]) -> Path:
@@ -106,7 +116,9 @@ def _checked(label: str, name: str, value: Any) -> Any:
     if isinstance(default, tuple):
         if isinstance(value, list) and all(isinstance(item, str) and ":" in item for item in value):
             return tuple(value)
-        raise Problem(t('`{key}` must be a list such as `["telegram:123"]`.', key=label))
+        raise Problem(
+            t('`{key}` must be a list such as `["{example}:123"]`.', key=label, example=EXAMPLE_CHANNEL)
+        )
     if isinstance(default, bool):
         if isinstance(value, bool):
             return value
@@ -154,8 +166,9 @@ def _refuse_unknown(table: Mapping[str, object], known: list[str], prefix: str) 
         raise Problem(*lines)
 
 
-def _bots(channel: str, section: dict[str, Any], env: Mapping[str, str]) -> list[Bot]:
-    keys = BOT_KEYS[channel]
+def _bots(
+    channel: str, keys: Mapping[str, str], section: dict[str, Any], env: Mapping[str, str]
+) -> list[Bot]:
     accounts = _table(f"{channel}.accounts", section.pop("accounts", {}))
     for key in keys:
         if text := env.get(f"BOTCMDS_{channel}_{key}".upper(), "").strip():

@@ -8,7 +8,8 @@ from typing import Any
 
 from botcmds.base.chat import Chat, ChatType, Sender
 from botcmds.base.i18n import current_language, t
-from botcmds.openclaw.channels.keys import Derivation, derive
+from botcmds.openclaw.channels import derive
+from botcmds.openclaw.channels.generic import Derivation
 from botcmds.openclaw.config.accounts import DEFAULT_AGENT, default_agent, roster
 from botcmds.openclaw.config.load import Config, dig, outside_includes, section
 from botcmds.openclaw.config.validation import Finding, repair, validate

@@ -5,7 +5,8 @@ from dataclasses import replace
 from botcmds.base.chat import Chat, Request, Sender, Way
 from botcmds.core.context import Context
 from botcmds.core.platforms import PlatformError
-from botcmds.openclaw.config.accounts import accounts_of, default_account
+from botcmds.openclaw.channels import channel_named
+from botcmds.openclaw.config.accounts import accounts_of
 
 
 async def place_on_discord(context: Context, chat: Chat) -> Chat:
@@ -18,7 +19,9 @@ async def place_on_discord(context: Context, chat: Chat) -> Chat:
         return replace(chat, id=known["chat"], thread=known["thread"] if known["chat"] != chat.id else None)
     config = (await context.openclaw.view()).data
     failure = PlatformError("no Discord credentials with which to find a thread's channel")
-    for account in dict.fromkeys([default_account(config, "discord"), *accounts_of(config, "discord")]):
+    for account in dict.fromkeys(
+        [channel_named(chat.channel).default_account(config), *accounts_of(config, "discord")]
+    ):
         for way in (Way.BRIDGE, Way.COMPANION):
             try:
                 if outbox := await context.messenger.outbox(replace(chat, account=account, way=way)):

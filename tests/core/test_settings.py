@@ -1,6 +1,7 @@
 import pytest
 
 from botcmds.base.reply import Problem
+from botcmds.core.platforms import installed_platforms
 from botcmds.core.settings import load_settings
 
 FILE = """# 设置
@@ -18,7 +19,8 @@ token = "2:b"
 
 def load(tmp_path, content, **env):
     (tmp_path / "settings.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return load_settings({"BOTCMDS_HOME": str(tmp_path), **env})
+    sections = {channel: platform.section for channel, platform in installed_platforms().items()}
+    return load_settings({"BOTCMDS_HOME": str(tmp_path), **env}, sections)
 
 
 def test_the_file_as_notepad_saves_it_with_the_environment_on_top(tmp_path):

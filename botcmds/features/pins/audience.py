@@ -10,12 +10,12 @@ from botcmds.base.chat import Chat, Sender
 from botcmds.base.reply import Problem
 from botcmds.core.access import owners
 from botcmds.core.settings import Settings
+from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.channels.admission import admits, dm_people
 from botcmds.openclaw.config.accounts import (
     account_config,
     accounts_of,
     configured_channels,
-    default_account,
 )
 from botcmds.openclaw.view import View
 
@@ -40,7 +40,9 @@ def is_same_person(settings: Settings, view: View, one: Chat, other: Chat) -> bo
 
 
 def accounts(view: View, channel: str) -> list[str]:
-    return list(dict.fromkeys([default_account(view.data, channel), *accounts_of(view.data, channel)]))
+    return list(
+        dict.fromkeys([channel_named(channel).default_account(view.data), *accounts_of(view.data, channel)])
+    )
 
 
 def owner_dms(settings: Settings, view: View) -> list[Chat]:

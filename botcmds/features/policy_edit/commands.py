@@ -17,6 +17,7 @@ from botcmds.core.call import Call
 from botcmds.core.confirm import ask
 from botcmds.features.policy_edit import preview, undo
 from botcmds.features.policy_edit.expiring import Kind
+from botcmds.openclaw.channels import CHANNEL_NICKNAMES
 from botcmds.openclaw.config.accounts import configured_channels
 from botcmds.openclaw.config.edit import Edit, differences, plan_config, write_edit
 from botcmds.openclaw.config.load import dig
@@ -31,7 +32,6 @@ from botcmds.openclaw.policy.plan import (
     with_rules,
 )
 from botcmds.openclaw.policy.queue import CHAT_OVERRIDE, resolve_queue
-from botcmds.openclaw.policy.resolve import CHANNEL_NICKNAMES
 from botcmds.openclaw.releases import ReleaseTraits
 from botcmds.sessions.describe import finding_lines
 

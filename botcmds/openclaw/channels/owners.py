@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from botcmds.openclaw.channels.admission import account_rules, dm_allowlist, listed_id
-from botcmds.openclaw.config.accounts import configured_channels, resolve_account
+from botcmds.openclaw.channels import CHANNEL_ALIASES, channel_named, resolve_account
+from botcmds.openclaw.channels.admission import dm_allowlist
+from botcmds.openclaw.config.accounts import configured_channels
 from botcmds.openclaw.config.load import dig, items, section
 from botcmds.openclaw.view import View
-
-_CHANNEL_ALIASES = {"lark": "feishu"}
 
 
 def openclaw_owners(view: View, channel: str, account: str) -> list[str]:
@@ -21,9 +20,8 @@ def allowlist_owners(view: View, channel: str, account: str) -> list[str]:
     # Even an entry that matches nobody ends this.
     if not view.traits.allowlist_makes_owners or set(_named(view, channel)) - {"", "*"}:
         return []
-    ids = _ids(
-        dm_allowlist(account_rules(view, channel, resolve_account(view.data, channel, account))), channel
-    )
+    rules = channel_named(channel).account_rules(view, resolve_account(view.data, channel, account))
+    ids = _ids(dm_allowlist(rules), channel)
     return [] if "*" in ids else _people(ids)
 
 
@@ -44,7 +42,7 @@ def _named(view: View, channel: str) -> list[str]:
     entries = []
     for entry in items(view.data, "commands", "ownerAllowFrom"):
         prefix, _, rest = str(entry).strip().lower().partition(":")
-        prefix = _CHANNEL_ALIASES.get(prefix, prefix)
+        prefix = CHANNEL_ALIASES.get(prefix, prefix)
         if not rest or prefix not in (channel, *running):
             entries.append(entry)
         elif prefix == channel and (view.traits.typed_owner_ids or not rest.startswith("user:")):
@@ -53,7 +51,7 @@ def _named(view: View, channel: str) -> list[str]:
 
 
 def _ids(entries: Iterable[object], channel: str) -> list[str]:
-    return [listed_id(entry, channel) for entry in entries]
+    return list(map(channel_named(channel).listed_id, entries))
 
 
 def _people(ids: list[str]) -> list[str]:

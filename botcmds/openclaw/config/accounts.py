@@ -42,42 +42,10 @@ def accounts_of(config: dict[str, Any], channel: str) -> dict[str, dict[str, Any
     return {normal_id(name, DEFAULT_ACCOUNT): section(block) for name, block in declared.items()}
 
 
-def default_account(config: dict[str, Any], channel: str) -> str:
-    block, accounts = section(config, "channels", channel), accounts_of(config, channel)
-    if channel == "telegram" and (bound := _bound_account(config, channel)):
-        return bound
-    if (chosen := normal_id(block.get("defaultAccount"), "")) in accounts:
-        return chosen
-    return DEFAULT_ACCOUNT if _has_plain_default(config, channel) else min(accounts)
-
-
-def _bound_account(config: dict[str, Any], channel: str) -> str | None:
-    """The first account that a binding gives to the default agent."""
-    if dig(config, "agents", "ownership") == "explicit" and len(roster(config)) > 1:
-        return None
-    for binding in items(config, "bindings"):
-        match = section(binding, "match")
-        if (
-            match.get("channel") == channel
-            and (account := normal_id(match.get("accountId"), ""))
-            and binding.get("type", "route") == "route"
-            and normal_id(binding.get("agentId"), DEFAULT_AGENT) == default_agent(config, strict=True)
-        ):
-            return account
-    return None
-
-
-def _has_plain_default(config: dict[str, Any], channel: str) -> bool:
+def has_plain_default(config: dict[str, Any], channel: str) -> bool:
     block, accounts = section(config, "channels", channel), accounts_of(config, channel)
     has_credentials = any(key in block for key in ("botToken", "tokenFile", "token", "appId"))
     return has_credentials or not accounts or DEFAULT_ACCOUNT in accounts
-
-
-def resolve_account(config: dict[str, Any], channel: str, account: str) -> str:
-    """The account meant by `account`, where `default` stands for the default one if none is so named."""
-    account = normal_id(account, DEFAULT_ACCOUNT)
-    is_alias = account == DEFAULT_ACCOUNT and not _has_plain_default(config, channel)
-    return default_account(config, channel) if is_alias else account
 
 
 def account_config(config: dict[str, Any], channel: str, account: str) -> dict[str, Any]:

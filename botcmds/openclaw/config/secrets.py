@@ -4,6 +4,8 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from botcmds.base.chat import Bot
+from botcmds.openclaw.channels import CHANNELS, channel_named
+from botcmds.openclaw.channels.generic import SecretFile
 from botcmds.openclaw.config.accounts import DEFAULT_ACCOUNT, account_config, accounts_of
 from botcmds.openclaw.config.load import dig, is_unresolved, section
 from botcmds.openclaw.view import View
@@ -23,6 +25,8 @@ def _file_text(view: View, path: object) -> str:
 
 def _secret(view: View, value: Any) -> str:
     """A string or a reference to one. Empty if only OpenClaw can resolve it: its helpers are never run."""
+    if isinstance(value, SecretFile):
+        return _file_text(view, value.path)
     if not isinstance(value, dict):
         return "" if value is None or is_unresolved(value) else str(value).strip()
     name = str(value.get("id"))
@@ -43,29 +47,15 @@ def _secret(view: View, value: Any) -> str:
 
 def assistant_bot(view: View, channel: str, account: str) -> Bot | None:
     """None if there are no credentials that botcmds can read."""
-    merged, env = account_config(view.data, channel, account), view.config.env
-    layers = [accounts_of(view.data, channel).get(account, {}), section(view.data, "channels", channel)]
-    app_id = api_root = ""
-    if channel == "telegram":
-        found = [
-            s
-            for c in layers
-            for s in (_file_text(view, c.get("tokenFile")), _secret(view, c.get("botToken")))
-        ]
-        api_root = merged.get("apiRoot", "")
-    elif channel == "discord":
-        found, api_root = [_secret(view, merged.get("token"))], env.get("DISCORD_API_URL", "")
-    elif channel == "feishu":
-        found, app_id = [_secret(view, merged.get("appSecret"))], _secret(view, merged.get("appId"))
-        api_root = merged.get("domain", "")
-    else:
+    if (written := channel_named(channel).credentials(view.data, account, view.config.env)) is None:
         return None
+    found = [_secret(view, each) for each in written.secrets]
     if account == DEFAULT_ACCOUNT:
-        found.append(env.get(f"{channel.upper()}_BOT_TOKEN", "").strip())
-    secret = next(filter(None, found), "")
-    return (
-        Bot(channel, account, secret, app_id, str(api_root), str(merged.get("proxy", ""))) if secret else None
-    )
+        found.append(view.config.env.get(f"{channel.upper()}_BOT_TOKEN", "").strip())
+    if not (secret := next(filter(None, found), "")):
+        return None
+    proxy = str(account_config(view.data, channel, account).get("proxy", ""))
+    return Bot(channel, account, secret, _secret(view, written.app_id), str(written.api_root), proxy)
 
 
 def assistant_bots(view: View, channel: str) -> list[Bot]:
@@ -79,6 +69,9 @@ def is_assistants(view: View, bot: Bot) -> bool:
     for block in (section(view.data, "channels", bot.channel), *accounts_of(view.data, bot.channel).values()):
         # An app's id gives it away even when its secret cannot be read.
         identities.update(_secret(view, block.get(key)) for key in ("appId", "applicationId"))
+        # On a channel without rules of its own, any key may hold the secret.
+        if bot.channel not in CHANNELS and bot.secret in (_secret(view, value) for value in block.values()):
+            return True
     return bot.identity in identities
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from botcmds.base.chat import ChatType
 from botcmds.base.durations import DAY_MINUTES
+from botcmds.openclaw.channels import CHANNEL_NICKNAMES
 from botcmds.openclaw.config.load import section
 from botcmds.openclaw.config.validation import NEVER_MINUTES, validate
 from botcmds.openclaw.policy.resolve import (
-    CHANNEL_NICKNAMES,
     DEFAULT_HOUR,
     Policy,
     layers_for,

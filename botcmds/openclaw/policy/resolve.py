@@ -10,7 +10,6 @@ from botcmds.openclaw.releases import ReleaseTraits
 DEFAULT_HOUR = 4
 GLOBAL_RESET_PATH = "session.reset"
 LEGACY_KEY = "session.idleMinutes"
-CHANNEL_NICKNAMES = {"lark": "feishu", "tg": "telegram"}
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from botcmds.base.chat import ChatType
 from botcmds.base.durations import DAY_MINUTES, format_minutes, typed_minutes
 from botcmds.base.i18n import t
 from botcmds.base.text import Text
+from botcmds.openclaw.channels import CHANNEL_NICKNAMES
 from botcmds.openclaw.config.load import section
 from botcmds.openclaw.config.validation import Finding
-from botcmds.openclaw.policy.resolve import CHANNEL_NICKNAMES, LEGACY_KEY, Policy, layers_for, resolve_policy
+from botcmds.openclaw.policy.resolve import LEGACY_KEY, Policy, layers_for, resolve_policy
 from botcmds.openclaw.releases import ReleaseTraits
 
 

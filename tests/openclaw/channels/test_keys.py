@@ -4,7 +4,7 @@ import pytest
 
 from botcmds.base.chat import Chat, Sender
 from botcmds.base.reply import Problem
-from botcmds.openclaw.channels.keys import derive
+from botcmds.openclaw.channels import derive
 from botcmds.openclaw.releases import traits_for
 from tests.support.home import DM, GROUP, TOPIC
 

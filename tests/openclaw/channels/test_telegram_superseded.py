@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from botcmds.adapters.openclaw.superseded import superseded_by
-from botcmds.adapters.openclaw.telegram_queue import Claim, queue_name
 from botcmds.base.chat import Chat
+from botcmds.openclaw.channels.telegram import Claim, queue_name
+from botcmds.openclaw.channels.telegram_superseded import superseded_by
 
 LANE = "telegram:111"
 COMMAND = Claim("9", LANE, 5000, 5030, {"message": {"message_id": 9}})

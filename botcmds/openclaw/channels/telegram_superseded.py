@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from botcmds.base.chat import Chat
+from botcmds.openclaw.channels.telegram import Claim, is_in_thread, queue_name
 from botcmds.openclaw.config.load import dig, section
 from botcmds.openclaw.readonly import read_only
-
-from .telegram_queue import Claim, is_in_thread, queue_name
 
 _EARLIER = """
     select lane_key, received_at, completed_at from channel_ingress_events
