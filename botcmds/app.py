@@ -37,13 +37,14 @@ from botcmds.features import (
     why,
 )
 from botcmds.openclaw.channels import resolve_account
+from botcmds.openclaw.channels.keys import is_chat_key
 from botcmds.openclaw.config.secrets import assistant_bot, gateway_endpoint, is_assistants
 from botcmds.openclaw.installation import Installation, Overrides
 from botcmds.openclaw.rpc.client import GatewayClient
 from botcmds.openclaw.rpc.protocol import Endpoint
 from botcmds.sessions import reset_log
 from botcmds.sessions.feed import ChangeFeed
-from botcmds.sessions.known_chats import is_chat_key, remember_chat
+from botcmds.sessions.known_chats import remember_chat
 from botcmds.sessions.reset_watcher import watch_resets
 from botcmds.storage.chat_ids import move_chat
 from botcmds.storage.database import Database, Facts

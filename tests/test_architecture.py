@@ -1,6 +1,7 @@
 """What the contracts in pyproject.toml do not cover. An import counts wherever it stands in a file."""
 
 import ast
+import re
 import tomllib
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
@@ -72,3 +73,24 @@ def test_every_package_goes_into_the_wheel():
     ]
     found = {".".join(folder.relative_to(ROOT).parts).removeprefix("botcmds.") for folder in folders}
     assert found == {name.removeprefix("botcmds.") for name in listed}
+
+
+def platforms_named_in(source):
+    """Comments and docstrings may name one, to say where a limit comes from."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
+    return re.findall("telegram|discord|feishu|lark|飞书", ast.unparse(tree), re.IGNORECASE)
+
+
+def test_outside_openclaw_and_cli_the_core_names_no_platform():
+    assert platforms_named_in('"""Lark."""\nis_feishu = t("Ask Discord")  # Telegram') == [
+        "feishu",
+        "Discord",
+    ]
+    core = [
+        name for name in FILES if not is_within(name, "botcmds.adapters", "botcmds.openclaw", "botcmds.cli")
+    ]
+    assert "botcmds.app" in core
+    assert {name: found for name in core if (found := platforms_named_in(FILES[name].read_bytes()))} == {}

@@ -7,7 +7,7 @@ from botcmds.core.settings import Section as Section
 def _outbox() -> OpenOutbox:
     from .outbox import DiscordOutbox
 
-    return DiscordOutbox.of
+    return DiscordOutbox
 
 
 def _listener() -> Listen:

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from http import HTTPStatus
-from typing import Self
 
 import discord
 
@@ -21,6 +20,8 @@ from .client import Client, Refused, role_ids
 from .render import fields, render
 
 log = logging.getLogger(__name__)
+
+_REMEMBERED_PLACES = 5000
 
 GuildPlace = discord.abc.GuildChannel | discord.Thread
 
@@ -42,10 +43,6 @@ class DiscordOutbox:
         self._logging_in = asyncio.Lock()
         self._places: dict[str, GuildPlace | None] = {}
 
-    @classmethod
-    def of(cls, bot: Bot) -> Self:
-        return cls(bot)
-
     def responder(self, chat: Chat, reply_to: str | None = None) -> "ChannelResponder":
         return ChannelResponder(self, chat, reply_to)
 
@@ -62,15 +59,18 @@ class DiscordOutbox:
         chat, sender = request.chat, request.sender
         if not chat.is_group:
             return replace(request, chat=replace(chat, id=sender.id))
+        if (place := await self._place(chat.thread or chat.id)) and sender.id:
+            async with self.calling():
+                sender = replace(sender, role_ids=role_ids(await place.guild.fetch_member(_id(sender.id))))
+        return replace(request, chat=await self.locate(chat), sender=sender)
+
+    async def locate(self, chat: Chat) -> Chat:
         here = chat.thread or chat.id
         place = await self._place(here)
         chat = replace(chat, id=here, thread=None, guild=str(place.guild.id) if place else None)
-        if isinstance(place, discord.Thread):
-            chat = replace(chat, id=str(place.parent_id), thread=here)
-        if place and sender.id:
-            async with self.calling():
-                sender = replace(sender, role_ids=role_ids(await place.guild.fetch_member(_id(sender.id))))
-        return replace(request, chat=chat, sender=sender)
+        return (
+            replace(chat, id=str(place.parent_id), thread=here) if isinstance(place, discord.Thread) else chat
+        )
 
     async def check(self) -> list[Check]:
         try:
@@ -115,6 +115,8 @@ class DiscordOutbox:
         if id_ not in self._places:
             async with self.calling() as client:
                 channel = await client.fetch_channel(_id(id_))
+            if len(self._places) >= _REMEMBERED_PLACES:
+                del self._places[next(iter(self._places))]
             self._places[id_] = None if isinstance(channel, discord.abc.PrivateChannel) else channel
         return self._places[id_]
 

@@ -7,14 +7,14 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-from botcmds.base.chat import Chat, Request, Sender
+from botcmds.base.chat import Chat, Request
 from botcmds.base.reply import Problem, Reply
 from botcmds.core.assistant_chats import for_assistant_chat
 from botcmds.core.bridge import BridgeHost
 from botcmds.core.parser import is_ours
-from botcmds.core.platforms import Outbox, PlatformError
+from botcmds.core.platforms import HiddenParents, Outbox, PlatformError
 from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.channels.generic import Message
 from botcmds.openclaw.releases import parse_version, traits_for
@@ -25,9 +25,10 @@ from .moved_groups import MovedGroups
 from .responder import BridgeResponder
 
 Payload = Mapping[str, Any]
+Answer = TypeVar("Answer")
 
 LOOKUP_SECONDS = 1.0
-"""What a turn may wait to learn a Discord channel's parent: less than the plugin waits for the turn."""
+"""What a turn may wait to learn a thread's parent: less than the plugin waits for the turn."""
 RETRY_LOOKUP_SECONDS = 300
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,8 @@ class Calls:
         self._host, self._context = host, context
         self._moved_groups = MovedGroups(context)
         self._dropped = DroppedMessages(context)
-        self._lookups: dict[Chat, tuple[float, asyncio.Task[Chat | None]]] = {}
+        self._unanswered: dict[Chat, tuple[float, asyncio.Task[Chat | None]]] = {}
+        """Look-ups of a parent that failed or are under way, with their start. The outbox keeps answers."""
         self.by_path: dict[str, Callable[[Payload], Awaitable[Payload]]] = {
             "/hello": self._hello,
             "/claim": self._claim,
@@ -68,7 +70,7 @@ class Calls:
         await self._follow_move(request.chat)
         platform = None
         if outbox := await self._outbox(request.chat):
-            request = await _completed(outbox, request) or request
+            request = await _asked(request.chat, outbox.complete(request)) or request
             platform = outbox.responder(request.chat, _reply_to(request))
         if request.event_id is None:
             # Its time is all by which such a command can be paired with a companion's copy.
@@ -102,23 +104,25 @@ class Calls:
     async def _chat_of_turn(self, message: Message) -> Chat | None:
         chat = chat_of(message)
         await self._follow_move(chat)
-        if chat.channel != "discord" or not chat.is_group:
+        if not (chat.is_group and channel_named(chat.channel).thread_key_hides_parent):
             return chat
-        # No hook names a thread's parent, so Discord is asked, once for each channel.
-        began, lookup = self._lookups.get(chat, (0.0, None))
-        has_failed = lookup is not None and lookup.done() and lookup.result() is None
-        if lookup is None or (has_failed and time.monotonic() - began > RETRY_LOOKUP_SECONDS):
-            lookup = self._context.scheduler.spawn(self._look_up(Request("", chat, Sender(""))))
-            self._lookups[chat] = (time.monotonic(), lookup)
-            await asyncio.wait([lookup], timeout=LOOKUP_SECONDS)
+        # No hook names a thread's parent, so the platform is asked.
+        now = time.monotonic()
+        self._unanswered = {c: u for c, u in self._unanswered.items() if now - u[0] < RETRY_LOOKUP_SECONDS}
+        if chat not in self._unanswered:
+            self._unanswered[chat] = now, self._context.scheduler.spawn(self._look_up(chat))
+        began, lookup = self._unanswered[chat]
+        await asyncio.wait([lookup], timeout=max(began + LOOKUP_SECONDS - now, 0))
         found = lookup.result() if lookup.done() else None
         # A thread must not be taken for a channel of its own.
         return found or (None if message.get("threadId") else chat)
 
-    async def _look_up(self, request: Request) -> Chat | None:
-        outbox = await self._outbox(request.chat)
-        completed = await _completed(outbox, request) if outbox else None
-        return completed.chat if completed else None
+    async def _look_up(self, chat: Chat) -> Chat | None:
+        outbox = await self._outbox(chat)
+        found = await _asked(chat, outbox.locate(chat)) if isinstance(outbox, HiddenParents) else None
+        if found:
+            self._unanswered.pop(chat, None)
+        return found
 
     async def _outbox(self, chat: Chat) -> Outbox | None:
         try:
@@ -128,11 +132,11 @@ class Calls:
             return None
 
 
-async def _completed(outbox: Outbox, request: Request) -> Request | None:
+async def _asked(chat: Chat, question: Awaitable[Answer]) -> Answer | None:
     try:
-        return await outbox.complete(request)
+        return await question
     except PlatformError as error:
-        log.warning("Going on with what OpenClaw said of this %s message: %s", request.chat.channel, error)
+        log.warning("Going on with what OpenClaw said of this %s message: %s", chat.channel, error)
         return None
 
 

@@ -43,7 +43,7 @@ class Chat:
     """The assistant's account on this channel."""
     guild: str | None = None
     thread_alias: str | None = None
-    """A second id that OpenClaw may have keyed this thread by (Feishu has two)."""
+    """A second id that OpenClaw may have keyed this thread by."""
     way: Way = Way.SHELL
     address: str = ""
     """Whatever else the adapter needs to send here later. The core only stores it."""
@@ -115,10 +115,10 @@ class Bot:
     account: str
     """The assistant's account that this bot is, or stands beside."""
     secret: str = field(repr=False)
-    """The token, or Feishu's app secret."""
+    """The token, or an app's secret."""
     app_id: str = ""
     api_root: str = ""
-    """Empty for the platform's own. On Feishu: `feishu`, `lark` or a URL."""
+    """Empty for the platform's own. Otherwise a URL, or a name that the adapter knows."""
     proxy: str = field(default="", repr=False)
 
     @property

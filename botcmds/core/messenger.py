@@ -6,7 +6,7 @@ from dataclasses import replace
 from botcmds.base.chat import Bot, Chat, Way
 from botcmds.base.reply import Reply
 from botcmds.core.assistant_chats import for_assistant_chat
-from botcmds.core.platforms import Outbox, PlatformError, load_platform
+from botcmds.core.platforms import Outbox, PlatformError, installed_platforms
 from botcmds.core.settings import Settings
 from botcmds.openclaw.channels import resolve_account
 from botcmds.openclaw.config.secrets import assistant_bot
@@ -38,7 +38,7 @@ class Messenger:
     async def outbox_of(self, bot: Bot) -> Outbox | None:
         if bot not in self._outboxes:
             async with self._opening.setdefault(bot.channel, asyncio.Lock()):
-                if bot not in self._outboxes and (platform := load_platform(bot.channel)):
+                if bot not in self._outboxes and (platform := installed_platforms().get(bot.channel)):
                     self._outboxes[bot] = await platform.outbox(bot)
         return self._outboxes.get(bot)
 

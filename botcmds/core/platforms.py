@@ -65,6 +65,14 @@ class MovingChats(Protocol):
     async def moved_to(self, chat_id: str) -> str | None: ...
 
 
+@runtime_checkable
+class HiddenParents(Protocol):
+    """An Outbox on a platform where OpenClaw does not name a thread's parent."""
+
+    async def locate(self, chat: Chat) -> Chat:
+        """The chat with its parent and guild. The platform is asked once. Raises PlatformError."""
+
+
 class Host(Protocol):
     """What a listening adapter may ask of the core."""
 
@@ -121,10 +129,6 @@ class BridgeState(Protocol):
 
     def publish_notes(self, view: View, notes: Mapping[str, str]) -> None:
         """Leave the plugin what to add to each turn while botcmds does not answer."""
-
-
-def load_platform(channel: str) -> Platform | None:
-    return installed_platforms().get(channel)
 
 
 def installed_platforms() -> dict[str, Platform]:

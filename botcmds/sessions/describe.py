@@ -6,6 +6,7 @@ from botcmds.base.i18n import t
 from botcmds.base.text import Text, code, join, plain
 from botcmds.core.call import Call
 from botcmds.core.conversation import Conversation
+from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.config.validation import Finding
 from botcmds.openclaw.policy.resolve import LEGACY_KEY, Policy
 from botcmds.sessions.timeouts import Timeout
@@ -18,7 +19,8 @@ def name_type(chat_type: ChatType) -> Text:
 
 
 def name_place(conversation: Conversation) -> Text:
-    is_topic = conversation.type is ChatType.THREAD and conversation.chat.channel in ("telegram", "feishu")
+    channel = channel_named(conversation.chat.channel)
+    is_topic = conversation.type is ChatType.THREAD and channel.calls_threads_topics
     return t("topic") if is_topic else name_type(conversation.type)
 
 

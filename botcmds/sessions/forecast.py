@@ -6,14 +6,13 @@ import sqlite3
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from botcmds.base.chat import ChatType
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text, join
 from botcmds.core.call import Call
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
-from botcmds.openclaw.channels.keys import is_personal
+from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.config.validation import Finding
 from botcmds.openclaw.policy.expiry import Clocks, Verdict
 from botcmds.openclaw.policy.resolve import Policy, layers_for
@@ -154,11 +153,7 @@ def _exemption(validated: ValidatedConfig, conversation: Conversation, entry: En
     if traits.cli_sessions_exempt and entry.is_cli_session:
         has_rule = layers_for(traits, validated.session, chat.channel, conversation.type).in_effect
         return None if has_rule else Exemption.CLI
-    kinds = {chat.channel}
-    if chat.channel == "telegram" and chat.is_group and conversation.type is ChatType.THREAD:
-        kinds.add("telegram-topic")
-    elif chat.channel in ("telegram", "discord") and conversation.type is ChatType.DIRECT:
-        kinds.add(f"{chat.channel}-dm" if is_personal(conversation.key) else "shared-dm")
+    kinds = channel_named(chat.channel).skip_labels(chat, conversation.type, conversation.key)
     return Exemption.SKIPPED if kinds & traits.skipped_in else None
 
 

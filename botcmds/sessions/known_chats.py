@@ -9,13 +9,13 @@ from botcmds.base.chat import Chat, Sender, Way
 from botcmds.base.durations import DAY
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
+from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.channels.keys import agent_of, is_personal, room_of
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.view import View
 from botcmds.storage.database import Database
 from botcmds.storage.event_log import place
 
-_NOT_A_CHAT = re.compile(r"botcmds-probe-|^(?:agent:[^:]+:)?(?:cron|subagent|hook):|:heartbeat$")
 _PEER = re.compile(r"(?:user|dm|direct):")
 _NOWHERE = Chat("", "", False)
 
@@ -27,17 +27,12 @@ class KnownChat:
     """Of the people there, if a command of theirs showed it."""
 
 
-def is_chat_key(key: str) -> bool:
-    """False for probes and for OpenClaw's own jobs, which start afresh by design."""
-    return _NOT_A_CHAT.search(key) is None
-
-
 def remember_chat(context: Context, key: str, chat: Chat, language: str | None = None) -> None:
     """Writes only what is new, and is never worth failing for."""
     if chat.way is Way.SHELL:
         return
     db, room = context.db, room_of(key)
-    if room and not room.thread and chat.channel != "discord":
+    if room and not room.thread and not channel_named(chat.channel).thread_key_hides_parent:
         chat = replace(chat, thread=None, thread_alias=None)
     with suppress(sqlite3.Error):
         sql = "select * from known_chats where (session_key, channel, chat) = (?, ?, ?)"
@@ -75,7 +70,7 @@ async def locate(db: Database, view: View, key: str) -> KnownChat:
 def routed_chat(key: str, entry: Entry) -> Chat | None:
     channel, account, thread, address, is_direct = entry.route
     if room := room_of(key):
-        thread = room.thread or (thread if room.channel == "discord" else None)
+        thread = room.thread or (thread if channel_named(room.channel).thread_key_hides_parent else None)
         return replace(room, thread=thread, account=account, way=Way.BRIDGE)
     peer = address.removeprefix(f"{channel}:")
     peer = _PEER.sub("", peer, count=1)

@@ -14,10 +14,11 @@ from botcmds.base.reply import Problem
 from botcmds.core.call import Call
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
+from botcmds.openclaw.channels.keys import is_chat_key
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.stores.transcripts import Pointer
 from botcmds.openclaw.view import View
-from botcmds.sessions.known_chats import is_chat_key, locate, remember_chat
+from botcmds.sessions.known_chats import locate, remember_chat
 from botcmds.sessions.reset_detection import resets_in_store, rule_then
 from botcmds.sessions.reset_records import DELIBERATE, Reset, record, recorded
 from botcmds.sessions.timeouts import Timeout

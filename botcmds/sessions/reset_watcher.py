@@ -10,9 +10,10 @@ from botcmds.base.reply import Problem
 from botcmds.core.context import Context
 from botcmds.core.feature import ChangeHandler, Changes
 from botcmds.core.scheduler import every
+from botcmds.openclaw.channels.keys import is_chat_key
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.view import View
-from botcmds.sessions.known_chats import is_chat_key, locate
+from botcmds.sessions.known_chats import locate
 from botcmds.sessions.reset_log import catch_up
 from botcmds.storage.database import Facts
 

@@ -18,12 +18,11 @@ from botcmds.features.pins.audience import accounts, is_same_person, other_reade
 from botcmds.features.pins.block import entry_lines
 from botcmds.features.pins.pin import Pin, mentions
 from botcmds.features.pins.store import PinStore
-from botcmds.openclaw.channels.keys import agent_of, is_personal, is_room, room_of
+from botcmds.openclaw.channels.keys import agent_of, is_chat_key, is_personal, is_room, room_of
 from botcmds.openclaw.config.accounts import DEFAULT_AGENT
 from botcmds.openclaw.config.load import dig, items
 from botcmds.openclaw.memory.files import Obstacle, find_memory
 from botcmds.openclaw.view import View
-from botcmds.sessions.known_chats import is_chat_key
 
 MAX_CHARACTERS = 6000
 """For a chat, again for each of its threads, and again for an owner's `to:me`, in UTF-16 units."""

@@ -20,10 +20,9 @@ from botcmds.features.pins.pin import Pin, State, Target
 from botcmds.features.pins.reconcile import Reconciliation
 from botcmds.features.pins.store import PinStore
 from botcmds.features.pins.sync import FileSync, Synced, file_syncs, sole_writer
+from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.memory.files import Obstacle, find_memory, memory_path
 from botcmds.sessions.memory_warnings import obstacle_lines
-
-_TELEGRAM_GENERAL_TOPIC = "1"
 
 
 class PinService:
@@ -43,7 +42,7 @@ class PinService:
     def room(self) -> Chat:
         """Where a pin made here belongs. A forum's General topic stands for its group."""
         room = self.call.conversation.room
-        is_general = (room.channel, room.thread) == ("telegram", _TELEGRAM_GENERAL_TOPIC)
+        is_general = room.thread and room.thread == channel_named(room.channel).general_topic
         return replace(room, thread=None, thread_alias=None) if is_general or not room.is_group else room
 
     @cached_property

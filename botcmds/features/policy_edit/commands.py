@@ -17,7 +17,7 @@ from botcmds.core.call import Call
 from botcmds.core.confirm import ask
 from botcmds.features.policy_edit import preview, undo
 from botcmds.features.policy_edit.expiring import Kind
-from botcmds.openclaw.channels import CHANNEL_NICKNAMES
+from botcmds.openclaw.channels import CHANNEL_NICKNAMES, CHANNELS, EXAMPLE_CHANNEL
 from botcmds.openclaw.config.accounts import configured_channels
 from botcmds.openclaw.config.edit import Edit, differences, plan_config, write_edit
 from botcmds.openclaw.config.load import dig
@@ -43,9 +43,7 @@ _TARGET_WORDS: dict[Target, str] = {
     ChatType.GROUP: "group groups 群 群组 群聊",
     ChatType.THREAD: "thread threads topic topics 话题",
     ALL: "all 全部 所有",
-    "feishu": "feishu 飞书",
-    "telegram": "telegram",
-    "discord": "discord",
+    **{name: " ".join([name, *channel.local_names]) for name, channel in CHANNELS.items()},
     "webchat": "webchat",
 }
 _RULE = re.compile(
@@ -130,7 +128,9 @@ def _target(call: Call, word: str) -> Target:
         t("`{typed}` is neither a type of chat nor a channel in the config.", typed=excerpt(word, 30)),
         t("Did you mean `{guess}`?", guess=guess)
         if guess
-        else t("Name `dm`, `group`, `thread`, `all` or a channel such as `telegram`."),
+        else t(
+            "Name `dm`, `group`, `thread`, `all` or a channel such as `{example}`.", example=EXAMPLE_CHANNEL
+        ),
     )
 
 

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from botcmds.base.chat import ChatType
 from botcmds.base.durations import MINUTE
-from botcmds.openclaw.channels.keys import GLOBAL_KEY, is_personal, room_of
+from botcmds.openclaw.channels import channel_named
+from botcmds.openclaw.channels.keys import GLOBAL_KEY, is_chat_key, is_personal, room_of
 from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.policy.expiry import last_boundary
 from botcmds.openclaw.policy.plan import OTHER_CHANNELS, Rule
 from botcmds.openclaw.stores.base import Store
 from botcmds.openclaw.view import View
 from botcmds.sessions.feed import stores
-from botcmds.sessions.known_chats import is_chat_key, routed_chat
+from botcmds.sessions.known_chats import routed_chat
 
 Kind = tuple[str, ChatType]
 """A channel, or OTHER_CHANNELS, and a type of chat."""
@@ -55,8 +56,10 @@ def find_expiring(view: View, effects: Effects, known: Mapping[str, Kind], now: 
 
 def _kinds(store: Store, keys: Collection[str], main: str, known: Mapping[str, Kind]) -> dict[str, Kind]:
     kinds = {key: kind for key in keys if (kind := _kind(key, main))}
-    # A shared DM's key names no channel, and a Discord thread's looks like a group's.
-    vague = [key for key, (channel, _) in kinds.items() if channel in ("", "discord")]
+    # A shared DM's key names no channel, and a thread's may look like a group's.
+    vague = [
+        key for key, (name, _) in kinds.items() if not name or channel_named(name).thread_key_hides_parent
+    ]
     for key, entry in store.many(vague):
         if chat := routed_chat(key, entry):
             kinds[key] = chat.channel, chat.type

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.core.context import Context
-from botcmds.features.probe.plan import MARKER
+from botcmds.openclaw.channels.keys import PROBE_MARKER
 from botcmds.openclaw.config.load import dig, items, section
 from botcmds.openclaw.rpc.protocol import GatewayRefused, Json
 from botcmds.openclaw.view import View
@@ -22,7 +22,7 @@ async def is_guarded(context: Context) -> bool:
         answer = await context.gateway.call("botcmds.guard")
     except GatewayRefused:
         return False
-    return answer.get("guarded") is True and answer.get("marker") == MARKER
+    return answer.get("guarded") is True and answer.get("marker") == PROBE_MARKER
 
 
 def unguarded() -> Problem:

@@ -14,7 +14,7 @@ from botcmds.core.conversation import Conversation
 from botcmds.features.probe.judge import HAN
 from botcmds.features.probe.results import Arm, Run
 from botcmds.features.probe.script import Script
-from botcmds.openclaw.channels.keys import is_room
+from botcmds.openclaw.channels.keys import PROBE_MARKER, is_room, topic_peer
 from botcmds.openclaw.config.accounts import roster
 from botcmds.openclaw.config.load import dig, section
 from botcmds.openclaw.memory.files import (
@@ -31,7 +31,6 @@ from botcmds.openclaw.policy.history_limit import HistoryLimit, history_limit
 from botcmds.openclaw.releases import version_text
 from botcmds.openclaw.view import View
 
-MARKER = "botcmds-probe-"
 """The bridge's plugin takes tools away from any session whose key has this."""
 
 _PEER = re.compile(r"(agent:[^:]+:(?:[^:]+:){0,2}?(?:direct|dm|group|channel)):(.+)")
@@ -146,7 +145,7 @@ def _limit(view: View, conversation: Conversation, key: str) -> HistoryLimit | N
 
 def _scratch_key(view: View, conversation: Conversation, limit: HistoryLimit | None, turns: int) -> str:
     """A key of the same shape as the chat's own, so that OpenClaw gives it the same limit."""
-    name, agent, chat = MARKER + secrets.token_hex(6), conversation.agent, conversation.chat
+    name, agent, chat = PROBE_MARKER + secrets.token_hex(6), conversation.agent, conversation.chat
     shape = _PEER.fullmatch(conversation.key)
     if shape is None or (chat.is_group and not is_room(conversation.key)):
         return f"agent:{agent}:group:{name}" if chat.is_group else f"agent:{agent}:{name}"
@@ -173,7 +172,7 @@ def _model(view: View, conversation: Conversation) -> tuple[str | None, str, boo
         if each and each.chosen_model:
             return each.chosen_model, "/model", True
     by_chat = section(view.data, "channels", "modelByChannel", chat.channel)
-    names = (f"{chat.id}:topic:{chat.thread}", chat.thread, chat.id, f"{chat.channel}:{chat.id}", "*")
+    names = (topic_peer(chat.id, chat.thread or ""), chat.thread, chat.id, f"{chat.channel}:{chat.id}", "*")
     if name := next((name for name in names if name in by_chat), None):
         return str(by_chat[name]), f"channels.modelByChannel.{chat.channel}.{name}", True
     key = "agents.defaults.model"

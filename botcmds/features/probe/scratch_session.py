@@ -11,7 +11,8 @@ from botcmds.base.text import excerpt
 from botcmds.core.context import Context
 from botcmds.features.probe.cleanup import delete_session, note_session
 from botcmds.features.probe.guard import is_guarded, require_own_runtime
-from botcmds.features.probe.plan import MARKER, Plan
+from botcmds.features.probe.plan import Plan
+from botcmds.openclaw.channels.keys import PROBE_MARKER
 from botcmds.openclaw.config.load import dig, items, section
 from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayRefused, Json
 from botcmds.openclaw.stores.base import Entry, Store
@@ -97,7 +98,7 @@ class Scratch:
         parameters: Json = {
             "sessionKey": self._key,
             "message": message,
-            "idempotencyKey": MARKER + secrets.token_hex(12),
+            "idempotencyKey": PROBE_MARKER + secrets.token_hex(12),
             "accountId": plan.conversation.chat.account,
             "deliver": False,
             "timeout": TURN_SECONDS,

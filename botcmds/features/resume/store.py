@@ -10,6 +10,7 @@ from botcmds.base.reply import Problem
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.features.resume.recap import Recap, recap_of
+from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.channels.keys import is_personal, is_room
 from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Pointer
 from botcmds.sessions.reset_log import resets_of
@@ -64,8 +65,8 @@ def _is_for(row: sqlite3.Row, chat: Chat | None) -> bool:
     key = row["session_key"]
     if chat is None:
         return is_room(key) or is_personal(key)
-    # A turn in a Discord thread may name the thread alone.
-    ids = {row["chat"].lower(), *([row["thread"]] if chat.channel == "discord" else [])}
+    may_name_thread_alone = channel_named(chat.channel).thread_key_hides_parent
+    ids = {row["chat"].lower(), *([row["thread"]] if may_name_thread_alone else [])}
     return chat.channel == row["channel"] and chat.id.lower() in ids and chat.is_group == is_room(key)
 
 

@@ -14,16 +14,18 @@ from botcmds.core.context import Context
 from botcmds.core.feature import Changes
 from botcmds.core.platforms import PlatformError
 from botcmds.core.scheduler import DueQueue, every
+from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.channels.keys import room_of
 from botcmds.openclaw.config.load import items
 from botcmds.openclaw.rpc.protocol import GatewayError, GatewayRefused
 from botcmds.openclaw.runs import is_locked
 from botcmds.openclaw.stores.base import Entry, Store
 from botcmds.sessions.reset_log import record_timeout
-from botcmds.sessions.thread_parents import place_on_discord
+from botcmds.sessions.thread_parents import find_parent
 from botcmds.sessions.timeouts import Timeout, find_timeout
 
 TICK = SECOND // 2
+_ANY_TIMEOUT = "select 1 from timeouts where channel = ? and minutes limit 1"
 """The longest sleep, so that a jump of the wall clock or a suspend is soon noticed."""
 RETRY = 2 * SECOND
 _LONG_RUN = 10 * MINUTE
@@ -39,7 +41,7 @@ class _Watched:
     chat: Chat
     stamp: int
     is_placed: bool
-    """False for a Discord channel that may yet turn out to be a thread."""
+    """False for a room that may yet turn out to be a thread."""
 
 
 async def enforce_timeouts(context: Context, changes: Changes) -> None:
@@ -81,7 +83,7 @@ class _Watcher:
         if not changed and not self._last_timeout:
             return
         keys = {key for row in changed for key in self._rooms.get((row["channel"], row["chat"].lower()), ())}
-        if any(row["channel"] == "discord" for row in changed):
+        if any(channel_named(row["channel"]).thread_key_hides_parent for row in changed):
             keys.update(key for key, watched in self._watched.items() if not watched.is_placed)
         view = await self._context.openclaw.working_view()
         stamps = await self._changes(view) if view else {}
@@ -96,7 +98,8 @@ class _Watcher:
         if watched := self._watched.get(key):
             watched.store, watched.stamp = store, stamp
         elif chat := room_of(key):
-            watched = self._watched[key] = _Watched(store, chat, stamp, is_placed=chat.channel != "discord")
+            is_placed = not channel_named(chat.channel).thread_key_hides_parent
+            watched = self._watched[key] = _Watched(store, chat, stamp, is_placed)
             self._rooms[chat.channel, chat.id].add(key)
         return watched
 
@@ -105,7 +108,7 @@ class _Watcher:
             if watched.is_placed:
                 if timeout := find_timeout(self._context.db, watched.chat):
                     self._queue.put(key, timeout.deadline(watched.stamp))
-            elif self._context.db.row("select 1 from timeouts where channel = 'discord' and minutes limit 1"):
+            elif self._context.db.row(_ANY_TIMEOUT, watched.chat.channel):
                 self._queue.put(key, watched.stamp + MINUTE // 2)  # In time for the shortest timeout.
         except sqlite3.Error as error:
             log.debug("timeouts: that of %s cannot be read yet: %s", key, error)
@@ -116,7 +119,7 @@ class _Watcher:
         if not watched.is_placed:
             if (entry := watched.store.get(key)) is None or entry.is_blank:
                 return
-            watched.chat, watched.is_placed = await place_on_discord(self._context, watched.chat), True
+            watched.chat, watched.is_placed = await find_parent(self._context, watched.chat), True
             self._rooms[watched.chat.channel, watched.chat.id].add(key)
         if not (due := self._due_now(key, watched)):
             return

@@ -42,8 +42,7 @@ async def test_a_bridge_request_gets_its_parent_guild_and_roles(outbox, given, p
 
 
 async def test_a_threads_parent_is_found_without_a_sender(bot, outbox):
-    request = await outbox.complete(Request("", Chat("discord", THREAD, True, way=Way.BRIDGE), Sender("")))
-    assert request.chat == IN_THREAD
+    assert await outbox.locate(Chat("discord", THREAD, True, way=Way.BRIDGE)) == IN_THREAD
 
 
 async def test_the_channel_is_remembered_but_roles_are_not(server, bot, outbox):

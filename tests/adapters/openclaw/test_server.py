@@ -2,18 +2,22 @@ import asyncio
 import io
 import stat
 import sys
-from dataclasses import replace
+from functools import partial
 
 import aiohttp
 import psutil
 import pytest
 
+from botcmds.adapters.openclaw import calls
 from botcmds.adapters.openclaw.client import call
 from botcmds.adapters.openclaw.layout import endpoint_file
 from botcmds.adapters.openclaw.sealing import Endpoint, Secret
 from botcmds.adapters.openclaw.server import MAX_REQUEST_BYTES
 from botcmds.app import App
 from botcmds.core.platforms import PlatformError
+from botcmds.openclaw.config.secrets import assistant_bot
+from tests.support.discord import DiscordServer
+from tests.support.discord_world import CHANNEL, THREAD
 from tests.support.home import GROUP, GROUP_KEY, MAIN_KEY, OWNER, serving, until
 from tests.support.loopback import free_port
 
@@ -85,27 +89,23 @@ async def test_a_taken_port_is_named(home):
             await home.app.bridge.listen(home.app, print)
 
 
-async def test_a_discord_threads_parent_is_asked_for_once(home, endpoint, monkeypatch):
-    asked = []
-
-    class Outbox:
-        async def complete(self, request):
-            asked.append(request.chat.id)
-            return replace(request, chat=replace(request.chat, id="555", thread=request.chat.id))
-
-    async def outbox(chat):
-        return Outbox()
-
+@pytest.mark.parametrize(("thread", "placed"), [(THREAD, f"{CHANNEL} {THREAD}"), ("404", "unknown")])
+async def test_a_discord_threads_parent_is_asked_for_once(home, endpoint, monkeypatch, thread, placed):
     async def notes(app, key, chat):
-        return f"{chat.id} {chat.thread}"
+        return f"{chat.id} {chat.thread}" if chat else "unknown"
 
-    monkeypatch.setattr(home.context.messenger, "outbox", outbox)
     monkeypatch.setattr(App, "notes_for_turn", notes)
-    message = {"channel": "discord", "from": "discord:channel:777", "threadId": "777", "senderId": "1"}
-    for _ in range(2):
-        notes = await call(endpoint, "/notes", {"sessionKey": "k", "message": message}, 60)
-        assert notes == {"text": "555 777"}
-    assert asked == ["777"]
+    monkeypatch.setattr(calls, "LOOKUP_SECONDS", 50)
+    message = {"channel": "discord", "from": f"discord:channel:{thread}", "threadId": thread, "senderId": "1"}
+    turn = partial(call, endpoint, "/notes", {"sessionKey": "k", "message": message}, 60)
+    async with DiscordServer() as discord:
+        bot = discord.add_bot()
+        home.configure(channels={"discord": {"token": bot.token}}, env={"DISCORD_API_URL": discord.api_root})
+        view = await home.context.openclaw.view()
+        assert assistant_bot(view, "discord", "default").api_root == discord.api_root
+        for _ in range(2):
+            assert await asyncio.gather(turn(), turn()) == [{"text": placed}] * 2
+        assert [each.path for each in bot.calls if "/channels/" in each.path] == [f"/channels/{thread}"]
 
 
 async def test_doctor_tells_whether_botcmds_answers(home):
