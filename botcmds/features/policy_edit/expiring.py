@@ -1,7 +1,7 @@
 """Which live conversations an edit of the reset rules would end at once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from botcmds.base.chat import ChatType
@@ -28,9 +28,6 @@ class _Limits(NamedTuple):
     start: int
     activity: int
 
-    def have_ended(self, started_at: int, active_at: int) -> bool:
-        return started_at < self.start or active_at < self.activity
-
 
 def find_expiring(view: View, effects: Effects, known: Mapping[str, Kind], now: int) -> dict[Kind, list[str]]:
     """The keys that would expire. `known` corrects what a key implies. Raises Problem; use a thread."""
@@ -44,14 +41,26 @@ def find_expiring(view: View, effects: Effects, known: Mapping[str, Kind], now: 
         return found
     main = str(dig(view.data, "session", "mainKey") or "main").strip().lower()
     for store in stores(view):
-        stamps, starts = store.stamps(), store.starts() if view.traits.split_clocks else {}
-        for key, (channel, chat_type) in _kinds(store, stamps, main, known).items():
+        clocks = (
+            store.clocks() if view.traits.split_clocks else [(k, at, at) for k, at in store.stamps().items()]
+        )
+        # Telling a key's kind is the slow part, so it is done only for those that some new rule ends.
+        ended = {pair: _newly_ended(clocks, *pair) for pair in dict.fromkeys(limits.values())}
+        candidates = {key: None for keys in ended.values() for key in keys}
+        for key, (channel, chat_type) in _kinds(store, candidates, main, known).items():
             kind = (channel if (channel, chat_type) in effects else OTHER_CHANNELS, chat_type)
-            if kind in limits:
-                (old, new), clocks = limits[kind], (starts.get(key) or stamps[key], stamps[key])
-                if new.have_ended(*clocks) and not old.have_ended(*clocks):
-                    found[kind].append(key)
+            if kind in limits and key in ended[limits[kind]]:
+                found[kind].append(key)
     return found
+
+
+def _newly_ended(clocks: Iterable[tuple[str, int, int]], old: _Limits, new: _Limits) -> Collection[str]:
+    (old_start, old_activity), (start, activity) = old, new
+    return dict.fromkeys(
+        key
+        for key, started, active in clocks
+        if (started < start or active < activity) and started >= old_start and active >= old_activity
+    )
 
 
 def _kinds(store: Store, keys: Collection[str], main: str, known: Mapping[str, Kind]) -> dict[str, Kind]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
@@ -117,8 +117,8 @@ class Store(ABC):
         """Every key with its `last_interaction_at`, else its `updated_at`."""
 
     @abstractmethod
-    def starts(self) -> dict[str, int | None]:
-        """Every key with its `started_at`."""
+    def clocks(self) -> Sequence[tuple[str, int, int]]:
+        """Every key with its start (else its stamp) and its stamp."""
 
     @abstractmethod
     def recent(self, person: str, count: int) -> list[tuple[int, str]]:

@@ -5,7 +5,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -82,8 +82,8 @@ class JsonStore(Store):
     def stamps(self) -> dict[str, int]:
         return {key: row.stamp for key, row in self._index().rows.items()}
 
-    def starts(self) -> dict[str, int | None]:
-        return {key: row.started_at for key, row in self._index().rows.items()}
+    def clocks(self) -> Sequence[tuple[str, int, int]]:
+        return self._index().clocks
 
     def recent(self, person: str, count: int) -> list[tuple[int, str]]:
         return self._index().newest_first[:count]

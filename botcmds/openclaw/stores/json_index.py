@@ -29,6 +29,10 @@ class JsonIndex:
         self.rows = rows
 
     @cached_property
+    def clocks(self) -> list[tuple[str, int, int]]:
+        return [(key, row.started_at or row.stamp, row.stamp) for key, row in self.rows.items()]
+
+    @cached_property
     def newest_first(self) -> list[tuple[int, str]]:
         return sorted(((row.stamp, key) for key, row in self.rows.items()), reverse=True)
 

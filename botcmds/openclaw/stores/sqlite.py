@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import pairwise
@@ -47,6 +47,7 @@ class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._known_inode: int | None = None
+        self._last_clocks: tuple[object, list[tuple[str, int, int]]] = None, []
         # Opening the file takes most of a command's time, as SQLite parses the whole schema.
         self._remembered = lru_cache(_REMEMBERED_ENTRIES)(self._read)
 
@@ -82,10 +83,15 @@ class SqliteStore(Store):
     def stamps(self) -> dict[str, int]:
         return dict(self._query(f"select session_key, {_STAMP} from session_nodes"))
 
-    def starts(self) -> dict[str, int | None]:
-        started = "json_extract(entry_json, '$.sessionStartedAt')"
-        rows = self._query(f"select session_key, {started} from session_nodes where json_valid(entry_json)")
-        return {key: whole_number(value) for key, value in rows}
+    def clocks(self) -> Sequence[tuple[str, int, int]]:
+        """Kept until the store changes: a rule edit asks twice, and the starts are inside the JSON."""
+        now, (then, clocks) = self.signature(), self._last_clocks
+        if now != then:
+            columns = f"session_key, json_extract(entry_json, '$.sessionStartedAt'), {_STAMP}"
+            rows = self._query(f"select {columns} from session_nodes where json_valid(entry_json)")
+            clocks = [(key, whole_number(started) or stamp, stamp) for key, started, stamp in rows]
+            self._last_clocks = now, clocks
+        return clocks
 
     def recent(self, person: str, count: int) -> list[tuple[int, str]]:
         sql = f"select {_STAMP}, session_key from session_nodes order by updated_at desc limit ?"
