@@ -117,16 +117,16 @@ class _Watcher:
     async def _reset_if_due(self, key: str) -> None:
         watched = self._watched[key]
         if not watched.is_placed:
-            if (entry := watched.store.get(key)) is None or entry.is_blank:
+            if (entry := await watched.store.fetch(key)) is None or entry.is_blank:
                 return
             watched.chat, watched.is_placed = await find_parent(self._context, watched.chat), True
             self._rooms[watched.chat.channel, watched.chat.id].add(key)
-        if not (due := self._due_now(key, watched)):
+        if not (due := await self._due_now(key, watched)):
             return
         # These can take a while, so they come before the last check.
         await self._reach_gateway()
         abandoned = due[0] if await self._is_run_abandoned(key, due[0]) else None
-        if not (due := self._due_now(key, watched)):
+        if not (due := await self._due_now(key, watched)):
             return
         entry, timeout = due
         if is_locked(watched.store, entry) or (entry.is_running and entry != abandoned):
@@ -157,10 +157,10 @@ class _Watcher:
                     # A gateway locks out a client that keeps offering the wrong credentials.
                     await asyncio.sleep((15 * RETRY if isinstance(error, GatewayRefused) else RETRY) / SECOND)
 
-    def _due_now(self, key: str, watched: _Watched) -> tuple[Entry, Timeout] | None:
+    async def _due_now(self, key: str, watched: _Watched) -> tuple[Entry, Timeout] | None:
         """If its timeout is not up yet, queues the key again."""
         timeout, now = find_timeout(self._context.db, watched.chat), self._context.clock()
-        entry = watched.store.get(key) if timeout else None
+        entry = await watched.store.fetch(key) if timeout else None
         if timeout is None or entry is None or entry.is_blank:
             return None
         if (deadline := timeout.deadline(entry.last_message_at)) > now:
