@@ -159,8 +159,8 @@ class _Watcher:
 
     async def _due_now(self, key: str, watched: _Watched) -> tuple[Entry, Timeout] | None:
         """If its timeout is not up yet, queues the key again."""
+        entry = await watched.store.fetch(key)
         timeout, now = find_timeout(self._context.db, watched.chat), self._context.clock()
-        entry = await watched.store.fetch(key) if timeout else None
         if timeout is None or entry is None or entry.is_blank:
             return None
         if (deadline := timeout.deadline(entry.last_message_at)) > now:

@@ -32,6 +32,7 @@ from botcmds.openclaw.stores.transcripts import (
     time_of,
 )
 
+_MAX_READS = 3
 _BLOCK_BYTES = 32 * 1024
 _COMPACTIONS_WITHIN_BYTES = 512 * 1024
 _MAX_TRANSCRIPTS_COMPARED = 200
@@ -63,7 +64,8 @@ class JsonStore(Store):
         super().__init__(path)
         self._folder = path.parent
         self._reading = threading.Lock()
-        self._last_read: tuple[Signature, JsonIndex] = None, JsonIndex({})
+        self._latest = JsonIndex({})
+        self._read_at: Signature = None
 
     def signature(self) -> Signature:
         return signature(self.path)
@@ -90,19 +92,20 @@ class JsonStore(Store):
 
     def _index(self) -> JsonIndex:
         with self._reading:
-            # The signature comes first: if the file changes during the read, the next call reads it again.
-            now, (then, index) = self.signature(), self._last_read
             try:
-                if now != then:
-                    index = read_index(self.path.read_bytes() if now else b"{}", index)
+                # A message may come in during a long read, and a timeout must not miss it.
+                for _ in range(_MAX_READS):
+                    if (now := self.signature()) == self._read_at:
+                        break
+                    data = self.path.read_bytes() if now else b"{}"
+                    self._latest, self._read_at = read_index(data, self._latest), now
             except OSError as error:
                 raise self._unreadable(t("The system says: {reason}", reason=error.strerror)) from None
             except ValueError:
                 raise self._unreadable(t("It is half-written or damaged. Try again in a moment.")) from None
             except TypeError:
                 raise self._unreadable() from None
-            self._last_read = now, index
-            return index
+            return self._latest
 
     def remove_leftovers(self, names: list[str]) -> None:
         """These releases keep a deleted transcript as a file, which some of them index for memory search."""

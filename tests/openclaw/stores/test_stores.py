@@ -120,12 +120,12 @@ def test_a_store_replaced_while_a_thread_reads_it_never_gives_another_entry(tmp_
     monkeypatch.setattr(json_files, "read_index", held_up)
     store = JsonStore(path)
     with ThreadPoolExecutor() as pool:
-        first = pool.submit(store.get, "k00500")
+        first = pool.submit(store.get, "k01000")
         assert is_reading.wait(10)
         replace_store(path, range(1, 1001))
-        second = pool.submit(store.get, "k01000")
+        second = pool.submit(store.get, "k00500")
         is_replaced.set()
-    assert (first.result().session_id, second.result().session_id) == ("s00500", "s01000")
+    assert (first.result().session_id, second.result().session_id) == ("s01000", "s00500")
     assert (store.get("k00500").session_id, store.get("k00000")) == ("s00500", None)
 
 
