@@ -77,7 +77,7 @@ class App:
     """The Host that adapters see, and what the command line starts from."""
 
     def __init__(
-        self, env: Mapping[str, str], *, busy_seconds: float = 1.0, clock: Callable[[], int] = now_ms
+        self, env: Mapping[str, str], *, busy_seconds: float = 0, clock: Callable[[], int] = now_ms
     ) -> None:
         """`busy_seconds` is how long a locked database may hold up the event loop."""
         self._platforms = installed_platforms()
@@ -89,7 +89,7 @@ class App:
         openclaw = Installation(env, overrides, Facts(db))
 
         async def endpoint() -> Endpoint:
-            return gateway_endpoint(await openclaw.view(), settings.gateway_url)
+            return gateway_endpoint(await openclaw.view(may_lag=True), settings.gateway_url)
 
         self.context = Context(
             settings=settings,
@@ -124,7 +124,7 @@ class App:
         return await self.context.messenger.outbox_of(bot)
 
     async def assistant_bot(self, channel: str, account: str) -> Bot | None:
-        view = await self.context.openclaw.working_view()
+        view = await self.context.openclaw.working_view(may_lag=True)
         return assistant_bot(view, channel, resolve_account(view.data, channel, account)) if view else None
 
     async def notes_for_turn(self, session_key: str, chat: Chat | None) -> str:

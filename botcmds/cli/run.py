@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 from contextlib import suppress
 
 import click
@@ -12,6 +13,9 @@ from botcmds.base.reply import Problem
 from botcmds.cli.redaction import RedactingFormatter
 from botcmds.cli.terminal import with_app
 
+_THREAD_TURN_SECONDS = 0.00005
+"""A reply waits this long for a busy worker thread after each system call. Python's default is 5 ms."""
+
 log = logging.getLogger(__name__)
 
 
@@ -19,7 +23,8 @@ log = logging.getLogger(__name__)
 @click.option("-v", "--verbose", is_flag=True, help="Also log what was passed over and tried again.")
 def run(verbose: bool) -> None:
     """Serve the companion bots, the bridge and the deadline watcher."""
-    with_app(lambda app: _serve(app, logging.DEBUG if verbose else logging.INFO), busy_seconds=1)
+    sys.setswitchinterval(_THREAD_TURN_SECONDS)
+    with_app(lambda app: _serve(app, logging.DEBUG if verbose else logging.INFO), busy_seconds=0)
 
 
 async def _serve(app: App, level: int) -> None:

@@ -2,11 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
 
 ALIASES = {"sess": "session"}
+
+
+class Effect(Enum):
+    """A change waits for a locked database and for a config that is still loading. A look does neither."""
+
+    LOOKS = auto()
+    CHANGES_WITH_ARGUMENTS = auto()
+    CHANGES = auto()
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,10 @@ class Command:
     """For a command of one word: its line in a menu, if that is not its description."""
     spellings: tuple[str, ...] = ()
     """What may be typed in place of its last word."""
+    effect: Effect = Effect.CHANGES
+
+    def only_looks(self, arguments: str) -> bool:
+        return self.effect is Effect.LOOKS or (self.effect is Effect.CHANGES_WITH_ARGUMENTS and not arguments)
 
     @property
     def usage(self) -> str:

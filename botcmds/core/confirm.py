@@ -37,7 +37,7 @@ def ask(call: Call, lines: Sequence[Text], payload: dict[str, Any] | None = None
         "expires_at": call.now + VALID_FOR,
     }
     row |= {"command": call.command.path, "arguments": call.arguments, "payload": json.dumps(payload or {})}
-    call.context.db.insert("confirmations", row)
+    call.context.db["confirmations"].insert(row)
     command = f"/session confirm {code}"
     question = t("Confirm within {span}: `{command}`", span=format_span(VALID_FOR), command=command)
     return Reply([*lines, question], buttons=[Button(t("Confirm"), command)], data={"confirm": command})
@@ -56,6 +56,6 @@ def redeem(call: Call) -> Call:
         # A clock that was set back must not lengthen its life.
         if not row["expires_at"] - VALID_FOR <= call.now <= row["expires_at"]:
             raise Problem(t("That confirmation has expired. Send the command again."))
-        db.rows("delete from confirmations where code = ?", row["code"])
+        db["confirmations"].delete(row["code"])
     command = call.context.commands.by_path[row["command"]]
     return replace(call, command=command, arguments=row["arguments"], confirmed=json.loads(row["payload"]))

@@ -40,7 +40,11 @@ class Dispatcher:
         parsed = parse(
             context.commands, text, addressed=request.addressed, bare_session=chat.way is Way.COMPANION
         )
-        if parsed is None or not self._is_first_copy(request, parsed, now):
+        if parsed is None:
+            return None
+        if not _only_looks(parsed):
+            await context.db.unlocked()
+        if not self._is_first_copy(request, parsed, now):
             return None
         chosen = choose_language(request.locale, text, context.settings.language)
         with language(chosen):
@@ -53,6 +57,8 @@ class Dispatcher:
         outcome = "ok" if reply.ok else "refused" if reply.is_refusal else "failed"
         kind, path = "command" if reply.change is None else "change", reply.logged_as or path
         context.events.record(Event(now, kind, chat, path, outcome, request.sender.id, reply.change or ""))
+        if reply.change is not None:
+            await context.openclaw.working_view()  # The next look must see an edit of ours, however big.
         if (long_work := reply.then) is None:
             return reply
 
@@ -93,7 +99,7 @@ class Dispatcher:
     async def _call_for(self, request: Request, parsed: Parsed, now: int) -> Call:
         if len(request.text) > MAX_COMMAND_CHARACTERS:
             raise Problem(t("A command takes at most {limit} characters.", limit=MAX_COMMAND_CHARACTERS))
-        view, request = await _admitting_view(self._context, request)
+        view, request = await _admitting_view(self._context, request, may_lag=_only_looks(parsed))
         if parsed.command is None:
             hint = (
                 t("Did you mean `{guess}`?", guess=parsed.guess)
@@ -119,11 +125,15 @@ class Dispatcher:
         return error.reply(trusted=not request.chat.is_group and access.is_owner(settings, view, request))
 
 
-async def _admitting_view(context: Context, request: Request) -> tuple[View, Request]:
+def _only_looks(parsed: Parsed) -> bool:
+    return parsed.command is None or parsed.command.only_looks(parsed.arguments)
+
+
+async def _admitting_view(context: Context, request: Request, *, may_lag: bool) -> tuple[View, Request]:
     """While the config is broken, a gateway goes on with the last good one, and so does this check."""
     broken = None
     try:
-        view: View | None = await context.openclaw.view()
+        view: View | None = await context.openclaw.view(may_lag=may_lag)
     except Problem as problem:
         view, broken = context.openclaw.last_good, problem
     if view is None:

@@ -5,10 +5,15 @@ from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text, code
 from botcmds.core.call import Call
-from botcmds.core.command import Command
+from botcmds.core.command import Command, Effect
 
 HELP = Command(
-    "session help", Role.MEMBER, gettext_noop("List the commands"), personal=True, spellings=("帮助",)
+    "session help",
+    Role.MEMBER,
+    gettext_noop("List the commands"),
+    personal=True,
+    spellings=("帮助",),
+    effect=Effect.LOOKS,
 )
 
 

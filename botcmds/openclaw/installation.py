@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import shutil
 import sqlite3
 import time
@@ -15,7 +16,7 @@ from typing import NamedTuple, Protocol
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.times import find_zone
-from botcmds.openclaw.config.load import Config, dig, load_config
+from botcmds.openclaw.config.load import Config, SlowToLoad, dig, load_config
 from botcmds.openclaw.locations import locate
 from botcmds.openclaw.readonly import database_signature, read_only
 from botcmds.openclaw.releases import Version, parse_version
@@ -25,6 +26,8 @@ from botcmds.openclaw.view import View
 
 STATE_LOOK_SECONDS = 5
 """The state database changes all the time, and its release only with a restart, which takes longer."""
+_SETTLED_SECONDS = 2
+"""On the coarsest file systems, a second write within this time leaves the file's times as they were."""
 
 
 class Overrides(NamedTuple):
@@ -54,18 +57,39 @@ class Installation:
         self._state_version: Version | None = None
         self._state_signature: object = None
         self._next_look = 0.0
+        self._stamps: list[object] | None = None
         self._loading = asyncio.Lock()
+        self._slow_load: asyncio.Task[None] | None = None
+        self._found_broken: object = None
         self.last_good: View | None = None
 
-    async def view(self) -> View:
-        """Raises Problem if the config cannot be read. The slow JSON5 parser stays off the event loop."""
-        async with self._loading:
-            return self._view_of(self._current_config() or await asyncio.to_thread(self._load))
+    async def view(self, *, may_lag: bool = False) -> View:
+        """Raises Problem if the config cannot be read.
 
-    async def working_view(self) -> View | None:
+        With `may_lag`, the last good view stands in while a big config loads. Change nothing by such a view.
+        """
+        if config := self._current_config():
+            return self._view_of(config)
+        if may_lag and self.last_good:
+            try:
+                config = await asyncio.to_thread(self._load, only_if_quick=True)
+                return self._view_of(self._current_config() or config)
+            except SlowToLoad as slow:
+                if slow.args != self._found_broken:
+                    if self._slow_load is None or self._slow_load.done():
+                        self._slow_load = asyncio.create_task(self._load_behind(slow.args))
+                    return self.last_good
+        async with self._loading:
+            # A big config may be edited again while it loads.
+            config = self._current_config()
+            while config is None or not config.is_current():
+                config = await asyncio.to_thread(self._load)
+            return self._view_of(config)
+
+    async def working_view(self, *, may_lag: bool = False) -> View | None:
         """While the config is broken, a gateway goes on with the last good one, and so does this."""
         with suppress(Problem):
-            await self.view()
+            await self.view(may_lag=may_lag)
         return self.last_good
 
     def report(self, version: str | None, zone: str | None) -> None:
@@ -75,12 +99,25 @@ class Installation:
             told["gateway_version"] = f"{version} {self._written_versions()}"
         self._facts.update({name: value for name, value in told.items() if value})
 
-    def _current_config(self) -> Config | None:
-        return self._config if self._config and self._config.is_current() else None
+    async def _load_behind(self, content: object) -> None:
+        self._found_broken = None
+        try:
+            await self.view()
+        except Problem:
+            self._found_broken = content  # From now on a look is told, which is quick the second time.
 
-    def _load(self) -> Config:
+    def _current_config(self) -> Config | None:
+        if self._config is None:
+            return None
+        stamps = [_stamp(path) for path in self._config.files]
+        if stamps != self._stamps and not self._config.is_current():
+            return None
+        self._stamps = stamps
+        return self._config
+
+    def _load(self, *, only_if_quick: bool = False) -> Config:
         self.locations = locate(self.env)
-        config = load_config(self.locations, self.env)
+        config = load_config(self.locations, self.env, only_if_quick=only_if_quick)
         if not config.sources and (self.env.get("OPENCLAW_CONFIG_PATH") or not self.locations.state.is_dir()):
             raise Problem(
                 t("I cannot find OpenClaw on this machine."),
@@ -91,7 +128,8 @@ class Installation:
         return config
 
     def _view_of(self, config: Config) -> View:
-        self._config = config
+        if config is not self._config:
+            self._config, self._stamps = config, None
         version, zone = self._version(), self._zone(config)
         view = self.last_good
         found = (*version, *zone)
@@ -174,3 +212,13 @@ class Installation:
             return get_localzone()
         except (LookupError, ValueError):
             return UTC
+
+
+def _stamp(path: Path) -> object:
+    """Equal to an earlier one only if the file has surely not changed since."""
+    try:
+        stat = os.stat(path)
+    except OSError as error:
+        return error.errno
+    is_settled = abs(time.time() - max(stat.st_mtime, stat.st_ctime)) > _SETTLED_SECONDS
+    return (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) if is_settled else object()

@@ -17,7 +17,7 @@ async def find_parent(context: Context, chat: Chat) -> Chat:
     )
     if known := context.db.row(sql, chat.channel, chat.id):
         return replace(chat, id=known["chat"], thread=known["thread"] if known["chat"] != chat.id else None)
-    config = (await context.openclaw.view()).data
+    config = (await context.openclaw.view(may_lag=True)).data
     accounts = [channel_named(chat.channel).default_account(config), *accounts_of(config, chat.channel)]
     failure = PlatformError(f"no credentials on {chat.channel} with which to find a thread's parent")
     for account in dict.fromkeys(accounts):

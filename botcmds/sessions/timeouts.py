@@ -48,7 +48,7 @@ def set_timeout(db: Database, chat: Chat, minutes: int | None, by: str, now: int
     with db.transaction():
         if (before := find_timeout(db, chat)) and before.thread not in ("", chat.thread):
             row |= {"thread": before.thread, "thread_alias": chat.thread}
-        db.insert("timeouts", row, replace=True)
+        db["timeouts"].insert(row, replace=True)
 
 
 async def why_not_enforced(context: Context) -> Text | None:

@@ -1,5 +1,6 @@
 """botcmds' own SQLite file."""
 
+import asyncio
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
@@ -15,13 +16,22 @@ from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 
 FILE_NAME = "botcmds.sqlite"
+_OPENING_SECONDS = 1
+"""A process that is closing the file shuts out even readers for a moment."""
+_RETRY_SECONDS = 0.02
 _SCRIPTS = sorted((Path(__file__).parent / "schema").glob("*.sql"))
+
+
+class _Tables(sqlite_utils.Database):
+    # The library would find out by making a table. If that met a lock, later upserts would lose their rows.
+    supports_on_conflict = True
 
 
 class Database:
     """One connection, for the event loop's thread, opened on first use. Failures are `sqlite3.Error`."""
 
     def __init__(self, home: Path, busy_seconds: float) -> None:
+        """A write blocks for `busy_seconds` on another process's lock, so whoever serves chats gives 0."""
         self.path = home / FILE_NAME
         self._busy_seconds = busy_seconds
         self._owes_sync = False
@@ -65,6 +75,17 @@ class Database:
             with _as_database_error(), open(f"{self.path}-wal", "r+b") as journal:
                 os.fsync(journal.fileno())
 
+    async def unlocked(self, seconds: float = 2) -> None:
+        """Call it before a write that matters, to wait for another process without holding up the loop."""
+        for _ in range(0 if self._busy_seconds else round(seconds / _RETRY_SECONDS)):
+            try:
+                with self.transaction(durable=False):
+                    return
+            except sqlite3.Error as error:
+                if "locked" not in str(error):
+                    return  # The write itself will report it.
+            await asyncio.sleep(_RETRY_SECONDS)
+
     def close(self) -> None:
         if tables := vars(self).pop("_tables", None):
             tables.close()
@@ -75,10 +96,12 @@ class Database:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not self.path.exists():
                 self.path.touch(mode=0o600)
-            connection = sqlite3.connect(self.path, timeout=self._busy_seconds, isolation_level=None)
+            wait = self._busy_seconds or _OPENING_SECONDS
+            connection = sqlite3.connect(self.path, timeout=wait, isolation_level=None)
             try:
-                tables = sqlite_utils.Database(connection, execute_plugins=False)
+                tables = _Tables(connection, execute_plugins=False)
                 self._migrate(tables)
+                connection.execute(f"pragma busy_timeout = {self._busy_seconds * 1000:.0f}")
                 connection.execute("pragma synchronous = normal")
                 connection.execute("pragma secure_delete = on")  # Erased pins must not stay in free pages.
             except BaseException:
@@ -124,18 +147,21 @@ class Facts:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._known: dict[str, str] | None = None
+        self._unsaved: dict[str, str] = {}
 
     def get(self, name: str) -> str:
-        if self._known is None:
-            self._known = {}
-            with suppress(sqlite3.Error):
-                self._known = {row["name"]: row["value"] for row in self._db["facts"].rows}
         return self._known.get(name, "")
 
     def update(self, values: Mapping[str, str]) -> None:
-        for name, value in values.items():
-            if self.get(name) != value:
-                self._known = {**(self._known or {}), name: value}
-                with suppress(sqlite3.Error):
-                    self._db["facts"].upsert({"name": name, "value": value}, pk="name")
+        self._unsaved |= {name: value for name, value in values.items() if self.get(name) != value}
+        self._known.update(values)
+        with suppress(sqlite3.Error):
+            rows = [{"name": name, "value": value} for name, value in self._unsaved.items()]
+            self._db["facts"].upsert_all(rows, pk="name")
+            self._unsaved.clear()
+
+    @cached_property
+    def _known(self) -> dict[str, str]:
+        with suppress(sqlite3.Error):
+            return {row["name"]: row["value"] for row in self._db["facts"].rows}
+        return {}

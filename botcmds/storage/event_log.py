@@ -12,6 +12,7 @@ from botcmds.storage.database import Database
 MAX_EVENTS = 2_000_000
 _MAX_UNSAVED = 10_000
 _FLUSH_AFTER_SECONDS = 0.05
+_RETRY_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +48,15 @@ class EventLog:
         self._unsaved.append(event)
         if event.kind != "command":
             self.flush()
-        elif self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(_FLUSH_AFTER_SECONDS, self.flush)
+        self._flush_after(_FLUSH_AFTER_SECONDS)
+
+    def _flush_after(self, seconds: float) -> None:
+        def flush() -> None:
+            self.flush()
+            self._flush_after(_RETRY_SECONDS)
+
+        if self._unsaved and self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(seconds, flush)
 
     def flush(self) -> None:
         """What the database cannot take now is kept for the next time."""

@@ -1,7 +1,9 @@
 """Finds where each value of a JSON5 text starts and ends, which the json5 library does not tell."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,10 +16,10 @@ BLOCK_COMMENT = r"/\*(?s:.*?)\*/"
 COMMENT = rf"//[^{LINE_ENDS}]*|{BLOCK_COMMENT}"
 STRING = r""""(?s:[^"\\]|\\.)*+"|'(?s:[^'\\]|\\.)*+'"""
 
-_FILLER = re.compile(rf"(?:[\s\ufeff]+|{COMMENT})*+")
+_FILLER = re.compile(rf"(?:[^\S\x1c-\x1f\x85]+|\ufeff|{COMMENT})*+")
 _ATOM = re.compile(rf"""{STRING}|[^\s\ufeff,:/"'\[\]{{}}]+""")
-_INTEGER = re.compile(r"-?[0-9]{1,20}")
-_WORDS = {"true": True, "false": False, "null": None}
+_PLAIN_KEY = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
+_PLAIN_STRING = re.compile(rf"[\"'][^\\{LINE_ENDS}]*")
 
 
 class EditError(ValueError):
@@ -91,18 +93,20 @@ def _scan_key(text: str, start: int) -> tuple[str, int, int]:
     colon = _skip(text, end)
     if not text.startswith(":", colon):
         raise _invalid(text, colon)
-    key = _decode(atom if atom[0] in "\"'" else f'"{atom}"', text, start)
+    if atom[0] in "\"'":
+        key = _decode(atom, text, start)
+    else:
+        key = atom if _PLAIN_KEY.fullmatch(atom) else next(iter(_decode(f"{{{atom}:0}}", text, start)))
     return key, end, _skip(text, colon + 1)
 
 
 def _decode(atom: str, text: str, start: int) -> Any:
-    # The library is slow, so it is asked only about escapes and unusual numbers.
-    if atom in _WORDS:
-        return _WORDS[atom]
-    if _INTEGER.fullmatch(atom):
-        return int(atom)
-    if atom[0] in "\"'" and "\\" not in atom:
+    # The library is slow, so it is asked only about what is unusual.
+    if _PLAIN_STRING.fullmatch(atom):
         return atom[1:-1]
+    if "\\u" not in atom:
+        with suppress(ValueError):
+            return json.loads(atom)
     try:
         return json5.loads(atom)
     except ValueError:

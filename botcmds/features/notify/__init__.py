@@ -2,7 +2,7 @@
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
-from botcmds.core.command import Argument, Command
+from botcmds.core.command import Argument, Command, Effect
 from botcmds.core.feature import Feature, with_arguments
 from botcmds.features.notify import commands, jobs
 
@@ -14,6 +14,7 @@ FEATURE = Feature(
             gettext_noop("Be told of resets in this chat"),
             (Argument("setting", gettext_noop("on, off, or a warning such as: before 10m")),),
             spellings=("通知",),
+            effect=Effect.CHANGES_WITH_ARGUMENTS,
         ): with_arguments(commands.read_change, commands.notify),
     },
     jobs={"notices": jobs.keep_notifying},

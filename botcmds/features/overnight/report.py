@@ -49,16 +49,14 @@ def find_night(context: Context, chat: Chat) -> Night | None:
 
 
 def note_night(context: Context, night: Night) -> None:
-    values = {name: value for name, value in vars(night).items() if name != "chat"}
+    row = {**vars(night), **place(night.chat), "details": night.chat.dumps()}
     with context.db.transaction():
-        context.db.insert(
-            "overnights", {**place(night.chat), "details": night.chat.dumps(), **values}, replace=True
-        )
+        context.db["overnights"].upsert(row)
 
 
 def drop_night(context: Context, night: Night) -> None:
-    sql = f"delete from overnights where {_HERE} and noted_at = ?"
-    context.db.rows(sql, *place(night.chat).values(), night.noted_at)
+    which = [*place(night.chat).values(), night.noted_at]
+    context.db["overnights"].delete_where(f"{_HERE} and noted_at = ?", which)
 
 
 async def morning_report(context: Context, view: View, night: Night, now: int) -> Reply:

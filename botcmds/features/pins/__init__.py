@@ -2,7 +2,7 @@
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
-from botcmds.core.command import Argument, Command
+from botcmds.core.command import Argument, Command, Effect
 from botcmds.core.feature import Feature, with_arguments
 from botcmds.features.pins import forget, jobs, prompt, remember, store
 
@@ -17,6 +17,7 @@ FEATURE = Feature(
                 Argument("fact", gettext_noop("What to remember")),
             ),
             summary=gettext_noop("Pin a fact for the assistant"),
+            effect=Effect.CHANGES_WITH_ARGUMENTS,
         ): with_arguments(remember.read_wish, remember.remember),
         Command(
             "forget",

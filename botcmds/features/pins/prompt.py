@@ -45,7 +45,7 @@ def size_of(pins: list[Pin]) -> int:
 
 async def notes_for(context: Context, session_key: str, chat: Chat | None) -> str:
     """Empty if there are none. Without a `chat`, the key has to tell whose turn it is."""
-    notes = _Notes(context, await context.openclaw.working_view())
+    notes = _Notes(context, await context.openclaw.working_view(may_lag=True))
     if not (is_room(session_key) or (chat and chat.is_group)):
         await notes.find_unseen([agent_of(session_key) or DEFAULT_AGENT])
     return notes.text(session_key, chat)

@@ -16,7 +16,6 @@ from botcmds.storage.database import Database
 REMOVED_KEPT_FOR = 30 * DAY
 MAX_REMOVED = 5000
 _SELECT = f"select {', '.join(Pin._fields)} from pins"
-_SAVE = f"replace into pins ({', '.join(Pin._fields)}) values ({', '.join('?' * len(Pin._fields))})"
 _IN_CHAT = (
     "chat != '' and channel = ?1 and chat = ?2"
     " and (thread in ('', ?3, ?4) or thread_alias != '' and thread_alias in (?3, ?4))"
@@ -91,12 +90,12 @@ class PinStore:
     def put(self, pins: Iterable[Pin]) -> None:
         """Inside `changing`."""
         for pin in pins:
-            self._db.rows(_SAVE, *pin)
+            self._db["pins"].insert(pin._asdict(), replace=True)
             self.registry.note(pin)
 
     def discard(self, pin: Pin) -> None:
         """Take back a pin that was refused."""
-        self._db.rows("delete from pins where id = ?", pin.id)
+        self._db["pins"].delete_where("id = ?", [pin.id])
 
     def catch_up(self, now: int) -> None:
         """Take over what was forgotten or undone without this database, and tell the registry the rest."""
@@ -115,18 +114,12 @@ class PinStore:
         return Choice(Target(row["target"]), json.loads(row["readers"])) if row else None
 
     def keep_choice(self, person: str, agent: str, choice: Choice) -> None:
-        row = {
-            "person": person,
-            "agent": agent,
-            "target": choice.target,
-            "readers": json.dumps(choice.readers),
-        }
-        self._db.insert("pin_choices", row, replace=True)
+        self._db["pin_choices"].upsert({"person": person, "agent": agent, **choice._asdict()})
 
     def leave_notice(self, agent: str, pins: list[Pin]) -> None:
         """The owner is yet to hear that these were put back."""
         ids = sorted({pin.id for pin in [*self.take_notice(agent), *pins]})
-        self._db.insert("pin_notices", {"agent": agent, "pin_ids": json.dumps(ids)}, replace=True)
+        self._db["pin_notices"].upsert({"agent": agent, "pin_ids": ids})
 
     def take_notice(self, agent: str) -> list[Pin]:
         if self._db.row("select 1 from pin_notices where agent = ?", agent) is None:

@@ -61,14 +61,15 @@ def digest(value: object) -> str:
 async def commit(db: Database, home: Path, edit: Edit, command: str, now: int) -> None:
     """The record comes first: whenever the process dies, what was written can be undone."""
     files = await asyncio.to_thread(lambda: [asdict(_describe(edit, file)) for file in edit.contents])
+    await db.unlocked()
     with db.transaction():
-        row = {"at": now, "command": command, "files": json.dumps(files), "is_written": False}
-        number = db.insert("config_edits", row)
+        number = db.insert("config_edits", {"at": now, "command": command, "files": files, "is_written": 0})
     try:
         await asyncio.to_thread(write_edit, edit, home)
     except Problem:
         forget(db, number)
         raise
+    await db.unlocked()
     with suppress(sqlite3.Error), db.transaction():
         db.rows("update config_edits set is_written = 1 where id = ?", number)
         newest = "select id from config_edits order by id desc limit ?"
@@ -79,16 +80,14 @@ def past_edits(db: Database) -> list[PastEdit]:
     """The latest first."""
     return [
         PastEdit(number, command, [_FileEdit(**file) for file in json.loads(files)], bool(is_written))
-        for number, command, files, is_written in db.rows(
-            "select id, command, files, is_written from config_edits order by id desc"
-        )
+        for number, _, command, files, is_written in db.rows("select * from config_edits order by id desc")
     ]
 
 
 def forget(db: Database, number: int) -> None:
     """A row that outlives its edit is harmless: undoing it finds nothing to do."""
     with suppress(sqlite3.Error):
-        db.rows("delete from config_edits where id = ?", number)
+        db["config_edits"].delete_where("id = ?", [number])
 
 
 def plan_undo(view: View, home: Path, past: PastEdit) -> Edit:

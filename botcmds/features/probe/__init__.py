@@ -2,7 +2,7 @@
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
-from botcmds.core.command import Argument, Command
+from botcmds.core.command import Argument, Command, Effect
 from botcmds.core.feature import Feature, with_arguments
 from botcmds.features.probe import arguments, commands, jobs
 
@@ -26,8 +26,12 @@ FEATURE = Feature(
         Command(
             "probe stop", Role.ADMIN, gettext_noop("Stop the running probe"), spellings=("停止",)
         ): commands.stop,
-        Command("probe last", Role.ADMIN, gettext_noop("Show the last probe's report")): commands.last,
-        Command("probe compare", Role.ADMIN, gettext_noop("Compare the last two probes")): commands.compare,
+        Command(
+            "probe last", Role.ADMIN, gettext_noop("Show the last probe's report"), effect=Effect.LOOKS
+        ): commands.last,
+        Command(
+            "probe compare", Role.ADMIN, gettext_noop("Compare the last two probes"), effect=Effect.LOOKS
+        ): commands.compare,
     },
     jobs={"probes": jobs.probe_jobs},
     prune=jobs.prune,

@@ -125,6 +125,7 @@ def _start(call: Call, plan: Plan) -> Reply:
         try:
             runner = Runner(context, plan, update, is_private=call.is_private)
             is_clean = await runner.run(lambda: is_overdrawn() or store.is_stop_asked(context.db, number))
+            await context.db.unlocked(60)
             store.finish(context.db, number, plan.run, plan.spent_tokens())
         except Problem:
             store.forget(context.db, number)

@@ -21,8 +21,7 @@ def take_lock(home: Path) -> BaseFileLock | None:
     """None while a probe runs. The system releases it if its process dies."""
     lock = FileLock(home / "probe.lock", thread_local=False)
     try:
-        # Waiting a moment outlasts another process that is only asking.
-        lock.acquire(timeout=0.03, poll_interval=0.01)
+        lock.acquire(blocking=False)
     except Timeout:
         return None
     except OSError as error:
@@ -77,7 +76,7 @@ def finish(db: Database, number: int, run: Run, spent: int) -> None:
 
 
 def forget(db: Database, number: int) -> None:
-    db.rows("delete from probes where id = ?", number)
+    db["probes"].delete_where("id = ?", [number])
 
 
 def ask_to_stop(db: Database, number: int) -> None:
@@ -85,7 +84,7 @@ def ask_to_stop(db: Database, number: int) -> None:
 
 
 def is_stop_asked(db: Database, number: int) -> bool:
-    return db.row("select 1 from probes where id = ? and stop_asked", number) is not None
+    return db["probes"].count_where("id = ? and stop_asked", [number]) > 0
 
 
 def latest(db: Database, chat: Chat) -> list[tuple[int, Run]]:

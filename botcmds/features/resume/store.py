@@ -42,7 +42,7 @@ def start_resuming(
         "asked_at": now,
     }
     with db.transaction():
-        db.insert("resumes", values, replace=True)
+        db["resumes"].insert(values, replace=True)
 
 
 async def read_recap(conversation: Conversation, pointer: Pointer) -> Recap | None:

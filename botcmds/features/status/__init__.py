@@ -2,7 +2,7 @@
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
-from botcmds.core.command import Argument, Command
+from botcmds.core.command import Argument, Command, Effect
 from botcmds.core.feature import Feature, with_arguments
 from botcmds.features.status import log, policy, status
 
@@ -15,6 +15,7 @@ FEATURE = Feature(
             (Argument("time", gettext_noop("Forecast for a time of day, such as 09:00"), prefix="at "),),
             personal=True,
             spellings=("状态",),
+            effect=Effect.LOOKS,
         ): with_arguments(status.read_time, status.status),
         Command(
             "session policy",
@@ -23,6 +24,7 @@ FEATURE = Feature(
             leaf="show",
             personal=True,
             spellings=("策略", "规则"),
+            effect=Effect.LOOKS,
         ): policy.policy,
         Command(
             "session log",
@@ -30,6 +32,7 @@ FEATURE = Feature(
             gettext_noop("This chat's recent changes and resets"),
             personal=True,
             spellings=("日志",),
+            effect=Effect.LOOKS,
         ): log.log,
     },
 )

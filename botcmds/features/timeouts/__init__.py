@@ -2,7 +2,7 @@
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
-from botcmds.core.command import Argument, Command
+from botcmds.core.command import Argument, Command, Effect
 from botcmds.core.feature import Feature, with_arguments
 from botcmds.features.timeouts import commands, jobs
 
@@ -14,6 +14,7 @@ FEATURE = Feature(
             gettext_noop("Give this group a shorter idle timeout"),
             (Argument("duration", gettext_noop("Such as 30m, 2h or 1h30m")),),
             spellings=("闲置",),
+            effect=Effect.CHANGES_WITH_ARGUMENTS,
         ): with_arguments(commands.read_minutes, commands.idle),
         Command(
             "session policy default",

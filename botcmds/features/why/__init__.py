@@ -2,7 +2,7 @@
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
-from botcmds.core.command import Command
+from botcmds.core.command import Command, Effect
 from botcmds.core.feature import Feature
 from botcmds.features.why import commands
 
@@ -14,6 +14,7 @@ FEATURE = Feature(
             gettext_noop("Why the assistant forgot, from the evidence"),
             personal=True,
             spellings=("为什么", "原因"),
+            effect=Effect.LOOKS,
         ): commands.why,
     },
 )

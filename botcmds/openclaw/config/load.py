@@ -5,17 +5,23 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import json5
+
 from botcmds.base.i18n import t
+from botcmds.base.json5_text.tree import EditError, scan
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text
 from botcmds.openclaw.locations import Locations
 
 MAX_CONFIG_BYTES = 2 * 1024 * 1024
+QUICK_BYTES = 64 * 1024
+"""Files of up to this size in all load in a moment."""
 MAX_INCLUDE_DEPTH = 10
 MAX_INCLUDES = 500
 INCLUDE = "$include"
@@ -79,11 +85,19 @@ class Config:
         return all(_read(path) == content for path, content in self.files.items())
 
 
+class SlowToLoad(Exception):
+    """Its argument stands for the content read so far."""
+
+
 def load_config(
-    locations: Locations, env: Mapping[str, str], pending: Mapping[Path, bytes] | None = None
+    locations: Locations,
+    env: Mapping[str, str],
+    pending: Mapping[Path, bytes] | None = None,
+    *,
+    only_if_quick: bool = False,
 ) -> Config:
     """Load it, or with `pending`, what it would be once those files were written."""
-    loader = _Loader(pending or {})
+    loader = _Loader(pending or {}, only_if_quick)
     data = {} if loader.read(locations.config) is None else loader.load(locations.config, (), ())
     if not isinstance(data, dict):
         raise _broken(t("It must be one object in curly braces."), locations.config)
@@ -118,7 +132,8 @@ def _read(path: Path) -> bytes | None:
 
 
 class _Loader:
-    def __init__(self, pending: Mapping[Path, bytes]) -> None:
+    def __init__(self, pending: Mapping[Path, bytes], only_if_quick: bool) -> None:
+        self._only_if_quick = only_if_quick
         self.files: dict[Path, bytes | None] = dict(pending)
         self.sources: list[Source] = []
 
@@ -131,6 +146,8 @@ class _Loader:
         content = self.read(path)
         if content is None:
             raise _broken(t("A file named by `$include` does not exist."), path)
+        if self._only_if_quick and sum(map(len, filter(None, self.files.values()))) > QUICK_BYTES:
+            raise SlowToLoad(hash(tuple(self.files.values())))
         value = _parse(content, path)
         resolved = self._resolve(value, mount, (*chain, path))
         self.sources.append(Source(path, mount, value))
@@ -196,8 +213,9 @@ def _parse(content: bytes, path: Path) -> Any:
 @lru_cache(maxsize=16)
 def _json5(text: str) -> tuple[Any, str | None, int]:
     """Remembered, as a broken file is looked at again every second until it is mended."""
-    import json5
-
+    # The scanner is fifty times quicker. The library has the last word on what it refuses.
+    with suppress(EditError):
+        return scan(text).value, None, 0
     value, error, offset = json5.parse(text)
     return value, error, offset or 0
 
