@@ -22,6 +22,7 @@ def sole_service(home: Path) -> Iterator[None]:
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire(timeout=1)  # Long enough to outlast another process's `is_running`.
+        (home / _HEARTBEAT_NAME).touch()
     except Timeout:
         raise Problem(t("`botcmds run` is already running for `{home}`.", home=home)) from None
     except OSError as error:
@@ -29,16 +30,16 @@ def sole_service(home: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        (home / _HEARTBEAT_NAME).unlink(missing_ok=True)
         lock.release()
 
 
 def is_running(home: Path) -> bool:
     try:
-        # Waiting a moment outlasts another process that is only asking the same.
-        with FileLock(home / _LOCK_NAME).acquire(timeout=0.02, poll_interval=0.01):
+        with FileLock(home / _LOCK_NAME).acquire(blocking=False):
             return False
     except Timeout:
-        return True
+        return (home / _HEARTBEAT_NAME).exists()  # Else the holder is only asking the same.
     except OSError:
         return False
 

@@ -109,6 +109,7 @@ async def record_session_end(context: Context, key: str, reason: str, at: int, s
             view = await context.openclaw.view()
             conversation = (await locate(context.db, view, key)).conversation
             chat, rule = conversation.room, rule_then(view, conversation, at, cause)
+        await context.db.unlocked(60)
         evidence = "unknown" if cause == "unknown" else "seen"
         record(context, key, chat, Reset(at, cause, evidence, frozenset({"bridge"}), rule, pointer))
 

@@ -6,7 +6,9 @@ import threading
 from contextlib import closing, contextmanager
 
 import pytest
+from filelock import FileLock
 
+from botcmds.core.service_lock import is_running, sole_service
 from botcmds.openclaw import installation
 from botcmds.openclaw.config import load
 from tests.support.home import DM, GROUP, GROUP_KEY, TOPIC, TOPIC_KEY, until
@@ -129,3 +131,11 @@ async def test_an_unchanged_config_is_not_read_again_and_an_edit_of_equal_size_i
         assert "41 min" in await rule(home)
     write_config(home, 42)
     assert "42 min" in await rule(home)
+
+
+def test_asking_whether_the_service_runs_never_sleeps_nor_takes_another_asker_for_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("time.sleep", None)
+    with sole_service(tmp_path):
+        assert is_running(tmp_path)
+    with FileLock(tmp_path / "run.lock"):
+        assert not is_running(tmp_path)

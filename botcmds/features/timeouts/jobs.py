@@ -134,6 +134,7 @@ class _Watcher:
             self._queue.put(key, now + (_LONG_RUN // 20 if _is_long_run(entry, now) else RETRY))
             return
         await self._context.gateway.call("sessions.reset", {"key": key, "reason": "reset"})
+        await self._context.db.unlocked(60)
         record_timeout(self._context, key, watched.chat, entry, timeout)
         log.info("timeouts: reset %s after %d min of silence", key, timeout.minutes)
 
