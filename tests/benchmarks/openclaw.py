@@ -1,11 +1,11 @@
-"""Status beside the real gateway: against its own `/status`, a bare echo, and its command line."""
+"""Status beside the real gateway: against its own `/status` and its command line."""
 
 import asyncio
 import statistics
 import subprocess
 import sys
 
-from tests.benchmarks.rig import SESSION, UNLIMITED, medians, megabytes, process, samples
+from tests.benchmarks.rig import SESSION, UNLIMITED, medians, megabytes, samples
 from tests.support.bridged import bridged_process
 from tests.support.gateway import RealGateway
 
@@ -16,7 +16,7 @@ STALL_MS = 500
 async def measure():
     async with RealGateway(config={"session": SESSION}, start=False) as gateway:
         telegram = gateway.telegram
-        companion, echo = telegram.add_bot("companion_bot"), telegram.add_bot("echo_bot")
+        companion = telegram.add_bot("companion_bot")
         env = UNLIMITED | {"BOTCMDS_TELEGRAM_TOKEN": companion.token, "BOTCMDS_OPENCLAW_VERSION": ""}
 
         def asking(bot, text, expected):
@@ -36,12 +36,7 @@ async def measure():
         async def sessions():
             (await gateway.cli("sessions", "--json")).check_returncode()
 
-        async with (
-            bridged_process(gateway, **env) as service,
-            process(
-                "tests.benchmarks.telegram_echo", env=gateway.env | {"BOTCMDS_TELEGRAM_TOKEN": echo.token}
-            ),
-        ):
+        async with bridged_process(gateway, **env) as service:
             await gateway.turn("hello")
             await asyncio.sleep(10)  # The gateway goes on loading after its first reply.
             chats = {
@@ -49,7 +44,6 @@ async def measure():
                 # `/status` has just written to the store, so nothing that botcmds remembers helps.
                 "companion": asking(companion, "/session status", "resets in"),
                 "bridge": asking(gateway.bot, "/session status", "resets in"),
-                "echo": asking(echo, "/session status", "status"),
             }
             taken = await samples(chats, 31, warm_up=4, pause=0.5)
             resident = megabytes(service)
@@ -59,7 +53,6 @@ async def measure():
     return {
         **{f"{name}, ms": value for name, value in ms.items()},
         "/status over companion": ms["OpenClaw /status"] / ms["companion"],
-        "companion over echo": ms["companion"] / ms["echo"],
         "bridge over /status": ms["bridge"] / ms["OpenClaw /status"],
         "openclaw sessions over say": ms["openclaw sessions"] / ms["say"],
         "Telegram and bridge, MB": resident,

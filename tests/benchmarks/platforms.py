@@ -1,19 +1,12 @@
-"""Status on each SDK against a bare echo on it, at 50,000 conversations and a million events."""
+"""Status on all three SDKs in one process, at 50,000 conversations and a million events."""
 
 import asyncio
 import contextlib
+from functools import partial
 
 from botcmds.base.times import now_ms
-from tests.benchmarks.rig import SESSION, fill, medians, megabytes, process, scratch_home
+from tests.benchmarks.rig import SESSION, fill, medians, megabytes, process, scratch_home, status
 from tests.conversation.conftest import DRIVERS
-
-
-def asking(driver, expected):
-    async def ask():
-        await driver.say("/session status", "group")
-        assert expected in (await driver.seen()).text
-
-    return ask
 
 
 async def measure():
@@ -30,14 +23,7 @@ async def measure():
             home.env |= driver.env
             home.talked(driver.keys["group"], last=now_ms())
         service = await stack.enter_async_context(process("botcmds", "run", env=home.process_env()))
-        figures = {}
-        for name, make in DRIVERS.items():
-            async with make() as echo, process(f"tests.benchmarks.{name}_echo", env=echo.env):
-                await asyncio.gather(ours[name].connected(), echo.connected())
-                await asyncio.sleep(3)  # Both still have menus to register.
-                ms = await medians({"status": asking(ours[name], "resets in"), "echo": asking(echo, "")}, 101)
-            figures |= {
-                f"{name} status, ms": ms["status"],
-                f"{name} status over echo": ms["status"] / ms["echo"],
-            }
-        return figures | {"all three, MB": megabytes(service)}
+        await asyncio.gather(*(driver.connected() for driver in ours.values()))
+        await asyncio.sleep(3)  # There are still menus to register.
+        ms = await medians({f"{name} status, ms": partial(status, each) for name, each in ours.items()}, 101)
+        return ms | {"all three, MB": megabytes(service)}

@@ -59,6 +59,18 @@ async def medians(contenders, rounds, **options):
     return {name: statistics.median(times) for name, times in taken.items()}
 
 
+async def status(driver):
+    await driver.say("/session status", "group")
+    assert "resets in" in (await driver.seen(120)).text
+
+
+async def share_of_a_core(running, meanwhile):
+    """In percent."""
+    used, started = sum(running.cpu_times()[:2]), time.perf_counter()
+    await meanwhile
+    return 100 * (sum(running.cpu_times()[:2]) - used) / (time.perf_counter() - started)
+
+
 def megabytes(running):
     return running.memory_info().rss / 1e6
 

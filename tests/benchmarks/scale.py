@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import re
+import sys
 
 from botcmds.adapters.openclaw.client import call
 from botcmds.adapters.openclaw.layout import endpoint_file
@@ -110,10 +111,12 @@ async def measure():
                     ratios[lines[0]] = ms["large"] / ms["small"]
                     print(
                         f"  {store:7}{way:10}{lines[0]:36}{ms['small']:8.1f} ms{ms['large']:8.1f} ms",
-                        flush=True,
+                        file=sys.stderr,
                     )
                 figures[f"{store}, {way}: status, large over small"] = ratios["/session status"]
                 previews = [ratios.pop(lines[0]) for lines in PREVIEWS]
-                figures[f"{store}, {way}: rule edits, large over small"] = max(previews)
+                # Each `botcmds say` has to count afresh the conversations that a rule would expire.
+                if way != "shell":
+                    figures[f"{store}, {way}: rule edits, large over small"] = max(previews)
                 figures[f"{store}, {way}: worst other, large over small"] = max(ratios.values())
     return figures

@@ -5,7 +5,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import psutil
@@ -14,7 +13,7 @@ from botcmds.base.chat import Chat
 from botcmds.base.durations import MINUTE, SECOND
 from botcmds.base.times import now_ms
 from botcmds.sessions.timeouts import set_timeout
-from tests.benchmarks.rig import megabytes
+from tests.benchmarks.rig import megabytes, share_of_a_core
 from tests.support.home import Home
 from tests.support.resetting import ResettingGateway
 
@@ -53,10 +52,8 @@ async def measure():
 
 
 async def _idle_cost(process):
-    used, started = sum(process.cpu_times()[:2]), time.perf_counter()
-    await asyncio.sleep(IDLE_SECONDS)
-    share = (sum(process.cpu_times()[:2]) - used) / (time.perf_counter() - started)
-    return {"idle, % of a core": 100 * share, "resident, MB": megabytes(process)}
+    share = await share_of_a_core(process, asyncio.sleep(IDLE_SECONDS))
+    return {"idle, % of a core": share, "resident, MB": megabytes(process)}
 
 
 async def _lateness(home, gateway):
