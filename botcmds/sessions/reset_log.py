@@ -104,14 +104,20 @@ async def record_session_end(context: Context, key: str, reason: str, at: int, s
     cause = reason if reason in ("daily", "idle", *DELIBERATE) else "unknown"
     pointer = Pointer(session_id) if session_id else None
     chat, rule = Chat("", key, False), None
-    with _logging_failure():
-        with suppress(Problem):
-            view = await context.openclaw.view()
-            conversation = (await locate(context.db, view, key)).conversation
-            chat, rule = conversation.room, rule_then(view, conversation, at, cause)
+    with _logging_failure(), suppress(Problem):
+        view = await context.openclaw.view(may_lag=True)
+        conversation = (await locate(context.db, view, key)).conversation
+        chat, rule = conversation.room, rule_then(view, conversation, at, cause)
+    evidence = "unknown" if cause == "unknown" else "seen"
+
+    async def keep() -> None:
         await context.db.unlocked(60)
-        evidence = "unknown" if cause == "unknown" else "seen"
-        record(context, key, chat, Reset(at, cause, evidence, frozenset({"bridge"}), rule, pointer))
+        with _logging_failure():
+            record(context, key, chat, Reset(at, cause, evidence, frozenset({"bridge"}), rule, pointer))
+
+    # Every turn waits for this call. The task is done in one step, unless the database is locked.
+    context.scheduler.spawn(keep())
+    await asyncio.sleep(0)
 
 
 def prune(context: Context, now: int) -> bool:

@@ -139,3 +139,10 @@ def test_asking_whether_the_service_runs_never_sleeps_nor_takes_another_asker_fo
         assert is_running(tmp_path)
     with FileLock(tmp_path / "run.lock"):
         assert not is_running(tmp_path)
+
+
+async def test_a_reset_that_is_reported_under_the_lock_holds_up_no_turn_and_is_kept(home):
+    await rule(home)
+    with write_locked(home):
+        await home.app.session_ended(GROUP_KEY, "new", home.clock(), "s1")
+    await until(lambda: home.context.db["resets"].count_where("cause = 'new'"))
