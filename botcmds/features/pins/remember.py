@@ -55,12 +55,12 @@ async def remember(call: Call, wish: Wish) -> Reply:
     if (target := wanted or _default_target(pins)) is None:
         return _ask_where(pins, fact)
     is_first_choice = target is Target.ME and not pins.store.choice(pins.person, pins.agent)
-    if call.is_private and pins.readers and (call.confirmed is not None or (is_first_choice and not same)):
-        _keep_choice(pins, target)
+    is_choosing = call.confirmed is not None or (is_first_choice and not same)
+    kept = _keep_choice(pins, target) if call.is_private and pins.readers and is_choosing else []
     pin = await pins.pin(fact, target, replacing=same)
     reply = _pinned(pins, pin, t("📌 Pinned: {pin}", pin=replies.pin_line(pin)), is_new=True)
     left = replies.lines_left(pins.synced, [same]) if same and pins.synced else []
-    return replace(reply, lines=[*reply.lines, *left], change=pin.label)
+    return replace(reply, lines=[*reply.lines, *left, *kept], change=pin.label)
 
 
 def _split_option(call: Call) -> tuple[Target | None, str]:
@@ -123,20 +123,19 @@ def _ask_where(pins: PinService, fact: str) -> Reply:
     return replace(to_memory, lines=lines, buttons=buttons)
 
 
-def _keep_choice(pins: PinService, target: Target) -> None:
+def _keep_choice(pins: PinService, target: Target) -> list[Text]:
     pins.store.keep_choice(pins.person, pins.agent, Choice(target, list(map(str, pins.readers))))
+    return [t("📌 From now on, what you pin in this chat goes `{option}`.", option=f"to:{target}")]
 
 
 def _set_default(pins: PinService, target: Target) -> Reply:
     call = pins.call
     if not call.is_private:
         raise call.misuse(t("That command needs more after it."))
-    _keep_choice(pins, target)
-    option = f"to:{target}"
-    lines = [t("📌 From now on, what you pin in this chat goes `{option}`.", option=option)]
+    lines = _keep_choice(pins, target)
     if target is Target.MEMORY and pins.readers:
         lines.append(t("It can come up with: {readers}", readers=replies.name_readers(pins.readers)))
-    return Reply(lines, change=option)
+    return Reply(lines, change=f"to:{target}")
 
 
 def _pinned(pins: PinService, pin: Pin, headline: Text, *, is_new: bool) -> Reply:

@@ -111,7 +111,7 @@ async def test_someone_with_another_agent_is_no_reader(home, memory):
 @pytest.mark.parametrize(("button", "expected"), [(0, {"dm", "discord"}), (1, {"file"})])
 async def test_the_choice_is_kept(home, memory, button, expected):
     admit(home, "222")
-    await home.say((await home.say("/remember rabbit")).buttons[button].command)
+    assert "From now on" in str(await home.say((await home.say("/remember rabbit")).buttons[button].command))
     await home.restart()
     await home.say("/remember walrus")
     assert await where(home, memory, "rabbit") == await where(home, memory, "walrus") == expected

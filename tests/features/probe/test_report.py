@@ -54,7 +54,7 @@ CASES = [
 
 @pytest.mark.parametrize(("found", "verdict", "cause", "turn"), CASES)
 def test_verdict(found, verdict, cause, turn):
-    assert diagnose(found) == Diagnosis(verdict, cause, turn)
+    assert diagnose(found) == Diagnosis(verdict, cause or None, turn)
     assert Run.loads(found.dumps()) == found
     for name in ("en", "zh"):
         with language(name):
