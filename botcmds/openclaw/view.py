@@ -31,9 +31,6 @@ class ValidatedConfig:
     data: dict[str, Any] = field(repr=False)
     """After that release's start-up repair."""
     findings: list[Finding]
-    _places: dict[tuple[str, ChatType], tuple[Policy, list[Finding]]] = field(
-        default_factory=dict, repr=False
-    )
 
     @property
     def session(self) -> dict[str, Any]:
@@ -45,10 +42,8 @@ class ValidatedConfig:
 
     def rule_for(self, channel: str, chat_type: ChatType) -> tuple[Policy, list[Finding]]:
         """The policy there, and its traps. Only for a usable config."""
-        if (channel, chat_type) not in self._places:
-            place = (self.traits, self.session, channel, chat_type)
-            self._places[channel, chat_type] = resolve_policy(*place), find_traps(*place)
-        return self._places[channel, chat_type]
+        place = (self.traits, self.session, channel, chat_type)
+        return resolve_policy(*place), find_traps(*place)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from botcmds.core.messenger import NoWayToSend
 from botcmds.core.platforms import PlatformError
 from botcmds.core.scheduler import every
 from botcmds.features.notify.store import check_for_warning, find_preference
-from botcmds.openclaw.runs import is_answering
 from botcmds.openclaw.stores.transcripts import (
     MAX_ENDINGS,
     Pointer,
@@ -175,7 +174,7 @@ async def _awaits_answer(conversation: Conversation, reset: Reset, now: int) -> 
     entry = conversation.entry
     if entry is None or now >= reset.at + LONGEST_ANSWER:
         return False
-    if is_answering(conversation.store, entry):
+    if conversation.store.is_answering(entry):
         return True
     if reset.cause == "timeout" and entry.is_blank:
         return False  # No message set this one off.

@@ -41,9 +41,9 @@ def find_expiring(view: View, effects: Effects, known: Mapping[str, Kind], now: 
         return found
     main = str(dig(view.data, "session", "mainKey") or "main").strip().lower()
     for store in stores(view):
-        clocks = (
-            store.clocks() if view.traits.split_clocks else [(k, at, at) for k, at in store.stamps().items()]
-        )
+        clocks = store.clocks()
+        if not view.traits.split_clocks:
+            clocks = [(key, active, active) for key, _, active in clocks]
         # Telling a key's kind is the slow part, so it is done only for those that some new rule ends.
         ended = {pair: _newly_ended(clocks, *pair) for pair in dict.fromkeys(limits.values())}
         candidates = {key: None for keys in ended.values() for key in keys}

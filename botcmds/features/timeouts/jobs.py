@@ -18,7 +18,6 @@ from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.channels.keys import room_of
 from botcmds.openclaw.config.load import items
 from botcmds.openclaw.rpc.protocol import GatewayError, GatewayRefused
-from botcmds.openclaw.runs import is_locked
 from botcmds.openclaw.stores.base import Entry, Store
 from botcmds.sessions.reset_log import record_timeout
 from botcmds.sessions.thread_parents import find_parent
@@ -129,7 +128,7 @@ class _Watcher:
         if not (due := await self._due_now(key, watched)):
             return
         entry, timeout = due
-        if is_locked(watched.store, entry) or (entry.is_running and entry != abandoned):
+        if watched.store.is_locked(entry) or (entry.is_running and entry != abandoned):
             now = self._context.clock()
             self._queue.put(key, now + (_LONG_RUN // 20 if _is_long_run(entry, now) else RETRY))
             return

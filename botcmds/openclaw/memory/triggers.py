@@ -83,11 +83,10 @@ def _session_memory(view: View) -> tuple[bool, str]:
     hooks = section(view.data, "hooks", "internal")
     entries, switch = section(hooks, "entries"), hooks.get("enabled")
     # On early releases the main switch alone loads every bundled hook, and nothing loads without it.
-    is_by_name = view.traits.hooks_by_name
-    if switch is False or (switch is None and not is_by_name):
+    if switch is False or (switch is None and not view.traits.hooks_by_name):
         return False, "hooks.internal.enabled"
     if "session-memory" in entries:
         is_on = dig(entries, "session-memory", "enabled") is not False
     else:
-        is_on = switch is True and not (is_by_name and entries)
+        is_on = switch is True and not (view.traits.hooks_by_name and entries)
     return is_on, "hooks.internal.entries.session-memory.enabled"

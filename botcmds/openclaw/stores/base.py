@@ -152,6 +152,15 @@ class Store(ABC):
         with closing(self.events(pointer, newest_first=newest_first)) as events:
             return list(islice(filter(None, (message_in(*each) for each in events)), count))
 
+    def is_locked(self, entry: Entry) -> bool:
+        """Older releases record no status, but hold a lock beside the transcript during a run."""
+        names = filter(None, (entry.file, f"{entry.session_id}.jsonl"))
+        return any((self.path.parent / f"{name}.lock").exists() for name in names)
+
+    def is_answering(self, entry: Entry) -> bool:
+        """A run is under way, or its reply has yet to reach the platform."""
+        return entry.is_running or self.is_locked(entry) or bool(entry.raw.get("pendingFinalDelivery"))
+
     def _unreadable(self, cause: Text | None = None) -> Problem:
         return Problem(
             t("I cannot read OpenClaw's record of this conversation."),

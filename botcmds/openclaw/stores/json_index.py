@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,11 +23,11 @@ class Row(NamedTuple):
     started_at: int | None
 
 
+@dataclass(frozen=True)
 class JsonIndex:
     """One version of the file. It never changes, so threads can share it."""
 
-    def __init__(self, rows: Mapping[str, Row]) -> None:
-        self.rows = rows
+    rows: Mapping[str, Row]
 
     @cached_property
     def clocks(self) -> list[tuple[str, int, int]]:

@@ -30,6 +30,7 @@ _TABLES = ("session_windows", "transcript_events", "transcript_event_identities"
 _CONTINUATIONS = ("compaction", "fork", "rewind", "switch", "recovery")
 """Reasons for a new session id under which the conversation goes on."""
 
+_HAS_TABLE = "select 1 from sqlite_master where name = ?"
 _STAMP = "coalesce(last_interaction_at, updated_at)"
 _OF_TYPE = """
     select i.seq, e.created_at, e.event_json, e.event_zstd
@@ -55,7 +56,7 @@ class SqliteStore(Store):
         """OpenClaw had this file before it kept sessions there, so that it exists says nothing."""
         now = signature(self.path)
         if now and self._known_inode != now[0]:
-            if not self._has_table("session_nodes"):
+            if not self._query(_HAS_TABLE, "session_nodes"):
                 return False
             self._known_inode = now[0]
         return now is not None
@@ -95,7 +96,7 @@ class SqliteStore(Store):
 
     def recent(self, person: str, count: int) -> list[tuple[int, str]]:
         sql = f"select {_STAMP}, session_key from session_nodes order by updated_at desc limit ?"
-        if not self._has_table("session_participants"):
+        if not self._query(_HAS_TABLE, "session_participants"):
             return self._query(sql, count)
         took_part = "select 1 from session_participants where session_key = n.session_key and actor_id = ?"
         return self._query(f"select * from ({sql}) n where exists ({took_part})", count, person)
@@ -166,9 +167,6 @@ class SqliteStore(Store):
             if not tables.get("transcript_events"):
                 sql = sql.replace("e.event_zstd", "null")
             return connection.execute(sql, parameters).fetchall()
-
-    def _has_table(self, name: str) -> bool:
-        return bool(self._query("select 1 from sqlite_master where name = ?", name))
 
     def _query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         if not self.path.exists():
