@@ -135,9 +135,8 @@ class View:
         if custom:
             path = self.locations.expand(str(custom).replace("{agentId}", agent))
         # Agents that shared one JSON file have a database each, all but the first named after its agent.
-        own = sqlite_path_for(path).with_suffix(f".{agent}.sqlite") if custom else None
-        if own and not own.exists():
-            own = None
+        named = sqlite_path_for(path).with_suffix(f".{agent}.sqlite")
+        own = named if custom and named.exists() else None
         if (key := own or path) not in self._stores:
             self._stores[key] = JsonStore(path), SqliteStore(own or sqlite_path_for(path))
         return self._stores[key]

@@ -14,8 +14,6 @@ from botcmds.base.json5_text.splice import add_entry, cut_entry, replace_value
 from botcmds.base.json5_text.style import style_near
 from botcmds.base.json5_text.tree import EditError, Node, scan
 
-__all__ = ["EditError", "Editor", "KeyPath"]
-
 KeyPath = tuple[str, ...]
 _Place = tuple[str | int, ...]  # may also lead into arrays
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from botcmds.base.files import ChangedMeanwhile, locked, replace_file, write_private
 from botcmds.base.i18n import t
-from botcmds.base.json5_text.editor import EditError, Editor
+from botcmds.base.json5_text.editor import Editor
+from botcmds.base.json5_text.tree import EditError
 from botcmds.base.reply import Problem
 from botcmds.base.times import now_ms
 from botcmds.openclaw.config.load import INCLUDE, KeyPath, Source, dig, load_config
