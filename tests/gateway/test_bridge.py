@@ -221,7 +221,7 @@ async def test_with_botcmds_killed_the_assistant_answers_and_the_port_learns_not
 
 async def test_with_botcmds_hung_the_assistant_answers_and_nothing_happens_late(gateway):
     def commands_logged():
-        with contextlib.closing(App(gateway.env).db) as db:
+        with contextlib.closing(App(gateway.env).context.db) as db:
             return len(db.rows("select 1 from events where kind in ('command', 'change')"))
 
     async with bridged_process(gateway) as process:

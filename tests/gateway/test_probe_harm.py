@@ -282,10 +282,12 @@ async def test_overnight_and_memory_agree_with_the_gateway(gateway, app):
         assert (word in request.system) == (reach == "prompt")
 
     assert (await say(app, "/probe overnight")).ok
-    night = find_night(app, dm())
-    assert (await morning_report(app, (await app.context.openclaw.view()), night, now_ms())).data["survived"]
+    night = find_night(app.context, dm())
+    assert (await morning_report(app.context, (await app.context.openclaw.view()), night, now_ms())).data[
+        "survived"
+    ]
     await gateway.client.call("sessions.reset", {"key": MAIN_KEY})
-    assert not (await morning_report(app, (await app.context.openclaw.view()), night, now_ms())).data[
+    assert not (await morning_report(app.context, (await app.context.openclaw.view()), night, now_ms())).data[
         "survived"
     ]
 
