@@ -3,10 +3,12 @@
 import asyncio
 import time
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
 import pytest_asyncio
 
+from botcmds.core.delivery import deliver
 from tests.support.bridged import bridged, with_bridge
 from tests.support.discord import DiscordServer
 from tests.support.discord_world import CHANNEL, FORUM, GUILD, POST, STAFF_ROLE, THREAD, USERS
@@ -68,8 +70,13 @@ class World:
 
     def watch(self, app):
         """Keep each reply, whose data says more than its text."""
-        self.app, deliver = app, app.deliver
-        app.deliver = lambda reply, responder: self.replies.append(reply) or deliver(reply, responder)
+        self.app = app
+
+        def keep(scheduler, reply, responder):
+            self.replies.append(reply)
+            return deliver(scheduler, reply, responder)
+
+        return patch("botcmds.app.deliver", keep)
 
     async def ask(self, bot, text, where, who):
         sent = len(bot.sent)
@@ -100,10 +107,10 @@ async def world(gateway):
         gateway.write_config(with_bridge(gateway, {}) | world.config())
         env = {"BOTCMDS_DISCORD_TOKEN": world.companion.token, "BOTCMDS_DISCORD_API_ROOT": server.api_root}
         async with bridged(gateway, **env) as app:
-            world.watch(app)
             for bot in (world.assistant, world.companion):
                 await bot.handshakes.wait_for(timeout=PATIENCE)
-            yield world
+            with world.watch(app):
+                yield world
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.where}-{case.who}")
