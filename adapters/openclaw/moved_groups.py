@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import sqlite3
-from collections import deque
 
 from botcmds.base.chat import Chat
 from botcmds.core.context import Context
@@ -21,14 +20,16 @@ class MovedGroups:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._heard: deque[str] = deque(maxlen=_REMEMBERED)
+        self._heard: set[str] = set()
         self._asking: asyncio.Task[None] | None = None
 
     def is_new(self, chat: Chat) -> bool:
         return channel_named(chat.channel).may_be_new_id(chat.id) and chat.id not in self._heard
 
     async def follow(self, chat: Chat, outbox: Outbox | None, patience: float) -> None:
-        self._heard.append(chat.id)
+        if len(self._heard) >= _REMEMBERED:
+            self._heard.clear()
+        self._heard.add(chat.id)
         if isinstance(outbox, MovingChats):
             if self._asking is None or self._asking.done():
                 self._asking = self._context.scheduler.spawn(self._ask(chat, outbox))
@@ -40,5 +41,5 @@ class MovedGroups:
                 if channel_named(chat.channel).may_get_new_id(old) and (new := await outbox.moved_to(old)):
                     move_chat(self._context.db, chat.channel, old, new)
         except (PlatformError, sqlite3.Error) as error:
-            self._heard = deque((each for each in self._heard if each != chat.id), _REMEMBERED)
+            self._heard.discard(chat.id)
             log.warning("%s: could not check for groups with a new id: %s", chat.channel, error)

@@ -10,7 +10,7 @@ from botcmds.base.durations import DAY
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.openclaw.channels import channel_named
-from botcmds.openclaw.channels.keys import agent_of, is_personal, room_of
+from botcmds.openclaw.channels.keys import THREAD_MARK, agent_of, is_personal, room_of
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.view import View
 from botcmds.storage.database import Database
@@ -76,4 +76,4 @@ def routed_chat(key: str, entry: Entry) -> Chat | None:
     peer = _PEER.sub("", peer, count=1)
     if not (channel and peer and (is_direct or is_personal(key))) or ":" in peer or peer.startswith("-"):
         return None
-    return Chat(channel, peer, False, thread if ":thread:" in key else None, account, way=Way.BRIDGE)
+    return Chat(channel, peer, False, thread if THREAD_MARK in key else None, account, way=Way.BRIDGE)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,7 +17,15 @@ from botcmds.features.pins.audience import accounts, is_same_person, other_reade
 from botcmds.features.pins.block import entry_lines
 from botcmds.features.pins.pin import Pin, mentions
 from botcmds.features.pins.store import PinStore
-from botcmds.openclaw.channels.keys import agent_of, is_chat_key, is_personal, is_room, room_of
+from botcmds.openclaw.channels.keys import (
+    agent_of,
+    is_chat_key,
+    is_personal,
+    is_room,
+    room_key_for,
+    room_of,
+    topic_peer,
+)
 from botcmds.openclaw.config.accounts import DEFAULT_AGENT
 from botcmds.openclaw.config.load import dig, items
 from botcmds.openclaw.memory.files import Obstacle, find_memory
@@ -103,8 +110,8 @@ class _Notes:
             if is_room(key):
                 notes[f"{key} *"] = self.text(key, chat)
             else:
-                in_thread = f":topic:{chat.thread}" if chat.is_group and chat.thread else ""
-                notes[f"{key} {place}{in_thread}".lower()] = self.text(key, chat)
+                peer = topic_peer(place, chat.thread) if chat.is_group and chat.thread else place
+                notes[f"{key} {peer}".lower()] = self.text(key, chat)
                 notes[f"{key} "] = self.text(key, None)
         return {name: text for name, text in notes.items() if text}
 
@@ -172,8 +179,7 @@ def _keys_of(view: View, chat: Chat) -> Iterator[tuple[str, Chat]]:
             for key in derived.keys:
                 if is_room(key):
                     # A room's pins hold whichever agent answers there, and whoever writes.
-                    room = re.sub(r"^agent:[^:]+:|:sender:.*", "", key)
-                    yield from ((f"agent:{agent}:{room}", placed) for agent in view.agents())
+                    yield from ((room_key_for(agent, key), placed) for agent in view.agents())
                 else:
                     yield key, placed
 

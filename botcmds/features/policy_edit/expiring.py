@@ -7,7 +7,7 @@ from typing import NamedTuple
 from botcmds.base.chat import ChatType
 from botcmds.base.durations import MINUTE
 from botcmds.openclaw.channels import channel_named
-from botcmds.openclaw.channels.keys import GLOBAL_KEY, is_chat_key, is_personal, room_of
+from botcmds.openclaw.channels.keys import kind_of
 from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.policy.expiry import last_boundary
 from botcmds.openclaw.policy.plan import OTHER_CHANNELS, Rule
@@ -64,7 +64,7 @@ def _newly_ended(clocks: Iterable[tuple[str, int, int]], old: _Limits, new: _Lim
 
 
 def _kinds(store: Store, keys: Collection[str], main: str, known: Mapping[str, Kind]) -> dict[str, Kind]:
-    kinds = {key: kind for key in keys if (kind := _kind(key, main))}
+    kinds = {key: kind for key in keys if (kind := kind_of(key, main))}
     # A shared DM's key names no channel, and a thread's may look like a group's.
     vague = [
         key for key, (name, _) in kinds.items() if not name or channel_named(name).thread_key_hides_parent
@@ -80,18 +80,3 @@ def _limits(view: View, rule: Rule | None, now: int) -> _Limits:
     if rule and rule.hour is not None:
         start = last_boundary(view.traits, rule.hour, view.zone, now)
     return _Limits(start, max(now - idle * MINUTE, 0) if idle else 0)
-
-
-def _kind(key: str, main: str) -> Kind | None:
-    """None for what is no chat, such as a cron job. The channel is empty if the key has none."""
-    if not is_chat_key(key):
-        return None
-    if room := room_of(key):
-        return room.channel, room.type
-    peer, _, thread = key.partition(":thread:")
-    chat_type, words = ChatType.THREAD if thread else ChatType.DIRECT, peer.split(":")[2:]
-    if key == GLOBAL_KEY or words in ([main], ["main"]):
-        return "", chat_type
-    if is_personal(key):
-        return "" if words[0] in ("direct", "dm") else words[0], chat_type
-    return None

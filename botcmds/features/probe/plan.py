@@ -14,7 +14,7 @@ from botcmds.core.conversation import Conversation
 from botcmds.features.probe.judge import HAN
 from botcmds.features.probe.results import Arm, Run
 from botcmds.features.probe.script import Script
-from botcmds.openclaw.channels.keys import PROBE_MARKER, is_room, topic_peer
+from botcmds.openclaw.channels.keys import PEER_KEY, PROBE_MARKER, is_room, topic_peer
 from botcmds.openclaw.config.accounts import roster
 from botcmds.openclaw.config.load import dig, section
 from botcmds.openclaw.memory.files import (
@@ -33,7 +33,6 @@ from botcmds.openclaw.view import View
 
 """The bridge's plugin takes tools away from any session whose key has this."""
 
-_PEER = re.compile(r"(agent:[^:]+:(?:[^:]+:){0,2}?(?:direct|dm|group|channel)):(.+)")
 _BASE_PROMPT_TOKENS = 4000
 _REPLY_TOKENS = 250
 _LONGEST_SETTING = 60
@@ -146,7 +145,7 @@ def _limit(view: View, conversation: Conversation, key: str) -> HistoryLimit | N
 def _scratch_key(view: View, conversation: Conversation, limit: HistoryLimit | None, turns: int) -> str:
     """A key of the same shape as the chat's own, so that OpenClaw gives it the same limit."""
     name, agent, chat = PROBE_MARKER + secrets.token_hex(6), conversation.agent, conversation.chat
-    shape = _PEER.fullmatch(conversation.key)
+    shape = PEER_KEY.fullmatch(conversation.key)
     if shape is None or (chat.is_group and not is_room(conversation.key)):
         return f"agent:{agent}:group:{name}" if chat.is_group else f"agent:{agent}:{name}"
     # A limit for one person needs their id at the end, which leaves the account's place for the name.

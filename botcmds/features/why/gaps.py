@@ -8,7 +8,7 @@ from botcmds.base.reply import Problem
 from botcmds.base.text import Text
 from botcmds.core.call import Call
 from botcmds.features.why.causes import RECENT, Cause
-from botcmds.openclaw.channels.keys import is_room, room_of
+from botcmds.openclaw.channels.keys import THREAD_MARK, is_room, room_of
 from botcmds.openclaw.memory.files import MemoryFile, loads_memory
 from botcmds.openclaw.stores.base import Store
 from botcmds.sessions.feed import stores
@@ -71,7 +71,7 @@ def _own_chats(call: Call, store: Store) -> Iterator[tuple[int, str]]:
         for at, key in store.recent(person, _RECENT_KEYS)
         if call.now - RECENT <= at <= call.now
         and key != own
-        and ((f":{channel}:" in key and is_room(key)) or key.startswith(f"{own}:thread:"))
+        and ((f":{channel}:" in key and is_room(key)) or key.startswith(own + THREAD_MARK))
     ]
     for at, key in recent[:_CHATS_OPENED]:
         if (entry := store.get(key)) is None or entry.is_blank:

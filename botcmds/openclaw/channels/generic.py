@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from botcmds.base.chat import Chat, ChatType, Request, Sender
-from botcmds.openclaw.channels.keys import GLOBAL_KEY, is_room
+from botcmds.openclaw.channels.keys import GLOBAL_KEY, THREAD_MARK, is_room
 from botcmds.openclaw.channels.routing import Inbound, Peer, Route, find_route, main_key, session_key
 from botcmds.openclaw.config.accounts import (
     DEFAULT_ACCOUNT,
@@ -113,7 +113,7 @@ class Channel:
         self, traits: ReleaseTraits, config: Block, chat: Chat, sender: Sender, inbound: Inbound
     ) -> tuple[Route, list[str]]:
         route, keys = route_peers(traits, config, inbound, [chat.id])
-        return route, [f"{keys[0]}:thread:{chat.thread}".lower()] if chat.thread else keys
+        return route, [f"{keys[0]}{THREAD_MARK}{chat.thread}".lower()] if chat.thread else keys
 
     def scope_of(self, config: Block, chat: Chat) -> tuple[ChatType, bool]:
         """The type that reset rules see, and whether who is asking can change the key."""
