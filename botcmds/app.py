@@ -161,8 +161,8 @@ class App:
     async def prune(self) -> bool:
         """One retention pass. Returns whether more is left to delete."""
         context, now = self.context, self.context.clock()
-        context.db.rows("delete from deliveries where at < ?", now - deduplicate.KEPT_FOR)
-        context.db.rows("delete from confirmations where expires_at < ?", now - DAY)
+        context.db["deliveries"].delete_where("at < ?", [now - deduplicate.KEPT_FOR])
+        context.db["confirmations"].delete_where("expires_at < ?", [now - DAY])
         left = [feature.prune(context, now) for feature in FEATURES if feature.prune]
         return context.events.prune(now - self.settings.retention_days * DAY, _PRUNE_BATCH) or any(left)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from botcmds.base.chat import Request, Role, Sender, Way
+from botcmds.base.chat import Chat, Request, Role, Sender, Way
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text
@@ -26,15 +26,14 @@ def owners(settings: Settings, view: View | None, channel: str, account: str) ->
 def is_owner(settings: Settings, view: View | None, request: Request) -> bool:
     if request.role is not None:
         return request.role is Role.OWNER
-    chat = request.chat
+    return names_owner(settings, view, request.chat, request.sender)
+
+
+def names_owner(settings: Settings, view: View | None, chat: Chat, sender: Sender) -> bool:
     # OpenClaw knows an owner by one id. Only the setting may use a person's other ids.
-    return _is_in_settings(settings, request) or (
-        view is not None and request.sender.id.lower() in openclaw_owners(view, chat.channel, chat.account)
+    return names(settings.owners, chat.channel, sender) or (
+        view is not None and sender.id.lower() in openclaw_owners(view, chat.channel, chat.account)
     )
-
-
-def _is_in_settings(settings: Settings, request: Request) -> bool:
-    return names(settings.owners, request.chat.channel, request.sender)
 
 
 def require_admission(settings: Settings, view: View, request: Request) -> None:
@@ -50,7 +49,7 @@ def require_admission(settings: Settings, view: View, request: Request) -> None:
         )
     if not answer:
         raise refusal(view, request, Role.MEMBER)
-    if not (may_give_commands(view, chat.channel, sender.id) or _is_in_settings(settings, request)):
+    if not (may_give_commands(view, chat.channel, sender.id) or names(settings.owners, chat.channel, sender)):
         raise Problem(
             t("You are not allowed to give this assistant commands."),
             how_to_link(chat.channel, sender)

@@ -36,9 +36,10 @@ class Conversation:
 
 
 async def find_conversation(
-    view: View, chat: Chat, sender: Sender, given_key: str | None = None
+    view: View, chat: Chat, sender: Sender | None, given_key: str | None = None
 ) -> Conversation:
     """`given_key` is the gateway's word, which beats what the config implies."""
+    sender = sender or Sender(chat.id)  # When nobody asks: a DM has its person's id.
     try:
         derived = view.derive(view.traits, chat, sender)
         keys, agent, chat_type = derived.keys, derived.agent, derived.type

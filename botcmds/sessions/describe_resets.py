@@ -8,28 +8,28 @@ from botcmds.base.times import iso
 from botcmds.core.context import Context
 from botcmds.openclaw.policy.resolve import Policy
 from botcmds.sessions.describe import describe_daily, describe_idle, describe_rule, name_source
-from botcmds.sessions.reset_records import TIMED, Reset
+from botcmds.sessions.reset_records import TIMED, Certainty, Reset, ResetCause
 from botcmds.sessions.timeouts import Timeout
 
 
 def name_cause(reset: Reset) -> Text:
     """`a daily reset`, to follow "after"."""
     match reset.cause:
-        case "daily":
+        case ResetCause.DAILY:
             name = t("a daily reset")
-        case "idle":
+        case ResetCause.IDLE:
             name = t("an idle reset")
-        case "timeout":
+        case ResetCause.TIMEOUT:
             name = t("an admin's timeout")
-        case "new":
+        case ResetCause.NEW:
             name = t("a manual reset (`/new`)")
-        case "reset":
+        case ResetCause.RESET:
             name = t("a manual reset")
-        case "deleted":
+        case ResetCause.DELETED:
             name = t("a deletion of the conversation")
         case _:
             return t("a reset of unknown cause")
-    return t("what looks like {cause}", cause=name) if reset.evidence == "inferred" else name
+    return t("what looks like {cause}", cause=name) if reset.evidence == Certainty.INFERRED else name
 
 
 def name_cause_and_rule(reset: Reset) -> Text:
@@ -42,13 +42,13 @@ def reset_data(reset: Reset, zone: tzinfo) -> dict[str, object]:
     return {"at": iso(reset.at, zone), "cause": reset.cause, "evidence": reset.evidence}
 
 
-def describe_clock(rule: Policy | Timeout, cause: str) -> tuple[Text, Text]:
+def describe_clock(rule: Policy | Timeout, cause: ResetCause) -> tuple[Text, Text]:
     """The part of a rule that brings about `cause`, and where it comes from."""
     if isinstance(rule, Timeout):
         return describe_idle(rule.minutes), t("a timeout set by {who}", who=code(rule.set_by))
-    if cause == "idle" and rule.idle_limit:
+    if cause == ResetCause.IDLE and rule.idle_limit:
         return describe_idle(rule.idle_limit), name_source(rule.idle_key, "idleMinutes")
-    if cause == "daily" and rule.mode == "daily":
+    if cause == ResetCause.DAILY and rule.mode == "daily":
         return describe_daily(rule.at_hour), name_source(rule.mode_key)
     return describe_rule(rule), name_source(rule.mode_key)
 

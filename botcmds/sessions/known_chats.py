@@ -1,11 +1,11 @@
 """Which chat a session key belongs to, when nobody is asking."""
 
+import logging
 import re
 import sqlite3
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from botcmds.base.chat import Chat, Sender, Way
+from botcmds.base.chat import Chat, Way
 from botcmds.base.durations import DAY
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
@@ -19,27 +19,29 @@ from botcmds.storage.event_log import place
 _PEER = re.compile(r"(?:user|dm|direct):")
 _NOWHERE = Chat("", "", False)
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class KnownChat:
     conversation: Conversation
     language: str | None
-    """Of the people there, if a command of theirs showed it."""
+    """The language of the people there, if a command of theirs showed it."""
 
 
 def remember_chat(context: Context, key: str, chat: Chat, language: str | None = None) -> None:
-    """Writes only what is new, and is never worth failing for."""
+    """Writes only what is new. Never raises."""
     if chat.way is Way.SHELL:
         return
     db, room = context.db, room_of(key)
     if room and not room.thread and not channel_named(chat.channel).thread_key_hides_parent:
         chat = replace(chat, thread=None, thread_alias=None)
-    with suppress(sqlite3.Error):
+    try:
         sql = "select * from known_chats where (session_key, channel, chat) = (?, ?, ?)"
         row, now = db.row(sql, key, chat.channel, chat.id), context.clock()
         if row:
             # A turn, or a companion, may know less about a chat than a command on the bridge did.
-            was_bridged = f'"{Way.BRIDGE}"' in row["details"]
+            was_bridged = Chat.loads(row["details"]).way is Way.BRIDGE
             is_news = chat.way is Way.BRIDGE and (bool(chat.address) or not was_bridged)
             details = chat.dumps() if is_news else row["details"]
             language = language or row["language"]
@@ -48,7 +50,9 @@ def remember_chat(context: Context, key: str, chat: Chat, language: str | None =
         else:
             details = chat.dumps()
         values = {"session_key": key, **place(chat), "details": details, "language": language, "seen_at": now}
-        db.insert("known_chats", values, replace=True)
+        db["known_chats"].insert(values, replace=True)
+    except sqlite3.Error as error:
+        log.debug("The chat of %s is not remembered: %s", key, error)
 
 
 async def locate(db: Database, view: View, key: str) -> KnownChat:
@@ -63,8 +67,7 @@ async def locate(db: Database, view: View, key: str) -> KnownChat:
     else:
         row = db.row(sql, key)
     chat = replace(Chat.loads(row["details"]), id=row["chat"]) if row else routed or _NOWHERE
-    sender = Sender("" if chat.is_group else chat.id)
-    return KnownChat(await find_conversation(view, chat, sender, key), row["language"] if row else None)
+    return KnownChat(await find_conversation(view, chat, None, key), row["language"] if row else None)
 
 
 def routed_chat(key: str, entry: Entry) -> Chat | None:

@@ -11,10 +11,17 @@ from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.stores.transcripts import Ending, Pointer
 from botcmds.openclaw.view import View
 from botcmds.sessions.forecast import NoRule, forecast_by_rule
-from botcmds.sessions.reset_records import DELIBERATE, SAME_RESET_WITHIN, Reset
+from botcmds.sessions.reset_records import (
+    SAME_RESET_WITHIN,
+    Certainty,
+    Reset,
+    ResetCause,
+    Witness,
+    reported_cause,
+)
 
 _OPENING = 3
-_STORE = frozenset({"store"})
+_STORE = frozenset({Witness.STORE})
 
 
 def resets_in_store(
@@ -46,9 +53,9 @@ def resets_in_store(
         after, seen = (current, before) if is_latest else (endings[index + 1].pointer, None)
         opening = store.messages(ending.pointer, _OPENING)
         cause, evidence = _cause(view, conversation, ending, after, seen)
-        if is_latest and cause == "unknown" and entry.is_blank:
+        if is_latest and cause == ResetCause.UNKNOWN and entry.is_blank:
             # A timed reset comes with a message, so one without was asked for.
-            cause, evidence = "reset", "inferred"
+            cause, evidence = ResetCause.RESET, Certainty.INFERRED
         # No messages could also mean a deleted transcript, but OpenClaw deletes the oldest first.
         is_kept = bool(
             opening or (ending.pointer and (ending.pointer.end or index)) or (seen and seen.is_blank)
@@ -73,11 +80,13 @@ def is_unchanged_since(view: View, moment: int) -> bool:
     return all(modified_ns // 1_000_000 <= moment for _, _, modified_ns in signatures)
 
 
-def can_cause(policy: Policy, cause: str) -> bool:
-    return {"daily": policy.mode == "daily", "idle": bool(policy.idle_limit)}.get(cause, True)
+def can_cause(policy: Policy, cause: ResetCause) -> bool:
+    return {ResetCause.DAILY: policy.mode == "daily", ResetCause.IDLE: bool(policy.idle_limit)}.get(
+        cause, True
+    )
 
 
-def rule_then(view: View, conversation: Conversation, at: int, cause: str) -> Policy | None:
+def rule_then(view: View, conversation: Conversation, at: int, cause: ResetCause) -> Policy | None:
     """Today's rule, if it is known to have been in force. An upgrade changes the defaults, hence `cause`."""
     policy = policy_now(view, conversation) if is_unchanged_since(view, at) else None
     return policy if policy and can_cause(policy, cause) else None
@@ -94,18 +103,14 @@ def _has_rolled_over(before: Entry, entry: Entry) -> bool:
 
 
 def _cause(
-    view: View,
-    conversation: Conversation,
-    ending: Ending,
-    after: Pointer | None,
-    seen: Entry | None,
-) -> tuple[str, str]:
-    """With how it is known. `after` is the conversation that followed; `seen`, the ended one's entry."""
+    view: View, conversation: Conversation, ending: Ending, after: Pointer | None, seen: Entry | None
+) -> tuple[ResetCause, Certainty]:
+    """`after` is the conversation that followed. `seen` is the entry of the one that ended, if watched."""
     store = conversation.store
-    if ending.reason in ("daily", "idle", *DELIBERATE):
-        return ending.reason, "seen"
+    if Certainty.SEEN in (reported := reported_cause(ending.reason)):
+        return reported
     if any(message.is_startup for message in store.messages(after, 1)):
-        return "new", "inferred"
+        return ResetCause.NEW, Certainty.INFERRED
     ends = [
         m.at for last in (False, True) for m in store.messages(ending.pointer, 1, newest_first=last) if m.at
     ]
@@ -114,4 +119,4 @@ def _cause(
         seen = Entry(ends[-1], ends[0], ends[-1]) if ends else None
     policy = policy_now(view, conversation)
     clock = Clocks(view.traits, policy, seen, view.zone).stale_by(ending.at) if policy and seen else None
-    return (clock, "inferred") if clock else ("unknown", "unknown")
+    return (ResetCause(clock), Certainty.INFERRED) if clock else reported

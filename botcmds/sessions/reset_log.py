@@ -3,8 +3,6 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from botcmds.base.chat import Chat
@@ -20,7 +18,15 @@ from botcmds.openclaw.stores.transcripts import Pointer
 from botcmds.openclaw.view import View
 from botcmds.sessions.known_chats import locate, remember_chat
 from botcmds.sessions.reset_detection import resets_in_store, rule_then
-from botcmds.sessions.reset_records import DELIBERATE, Reset, record, recorded
+from botcmds.sessions.reset_records import (
+    Certainty,
+    Reset,
+    ResetCause,
+    Witness,
+    record,
+    recorded,
+    reported_cause,
+)
 from botcmds.sessions.timeouts import Timeout
 
 _NOT_ENDINGS = ("compaction", "shutdown", "restart")
@@ -36,7 +42,7 @@ def note_asker(call: Call) -> None:
 
 
 async def resets_here(call: Call, limit: int) -> list[Reset]:
-    """Those of the asker's conversation, newest first."""
+    """The resets of the asker's conversation, newest first."""
     note_asker(call)
     return await resets_of(call.context, call.view, call.conversation, limit, until=call.now)
 
@@ -48,8 +54,9 @@ async def resets_of(
     try:
         await catch_up(context, view, conversation)
         return recorded(context.db, conversation.key, limit, until=until)
-    except sqlite3.Error:
-        found = await _in_store(view, conversation, None, [])
+    except sqlite3.Error as error:
+        log.warning("resets: the records cannot be used, so only the store is read: %s", error)
+        found = await asyncio.to_thread(resets_in_store, view, conversation, None, [])
         return [reset for reset in reversed(found) if reset.at <= until][:limit]
 
 
@@ -60,10 +67,8 @@ async def catch_up(
     db, key, entry = context.db, conversation.key, conversation.entry
     if entry is None or not is_chat_key(key):
         return
-    session_id = entry.session_id
-    # The first reply is part of the mark, as older releases write the transcript only then.
-    parts = (session_id, entry.started_at, entry.revision, bool(entry.total_tokens))
-    mark = " ".join(map(str, parts))
+    # The mark changes whenever the store may show a new reset. Older releases do so at the first reply.
+    mark = f"{entry.session_id} {entry.started_at} {entry.revision} {bool(entry.total_tokens)}"
     known = db.row("select * from conversations where session_key = ?", key)
     if known and known["mark"] == mark:
         return
@@ -72,48 +77,39 @@ async def catch_up(
     if known and before is None:
         before = Entry(0, known["started_at"], session_id=known["session_id"])
     earlier = [reset.pointer.session_id for reset in recorded(db, key, 1) if reset.pointer and reset.is_sure]
-    found = await _in_store(view, conversation, before, earlier)
+    found = await asyncio.to_thread(resets_in_store, view, conversation, before, earlier)
     with db.transaction(durable=False):
         for reset in found:
             record(context, key, conversation.room, reset)
-        values = {
-            "session_id": session_id,
-            "started_at": entry.started_at,
-            "mark": mark,
-            "seen_at": context.clock(),
-        }
-        db.insert("conversations", {"session_key": key, **values}, replace=True)
+        values = {"session_key": key, "session_id": entry.session_id, "started_at": entry.started_at}
+        db["conversations"].insert({**values, "mark": mark, "seen_at": context.clock()}, replace=True)
 
 
 def record_timeout(context: Context, key: str, chat: Chat, entry: Entry, timeout: Timeout) -> None:
     """The timeout watcher has just reset `key`, whose entry until then was `entry`. Never raises."""
-    pointer = Pointer(entry.session_id)
-    with _logging_failure():
-        record(
-            context,
-            key,
-            chat,
-            Reset(context.clock(), "timeout", "seen", frozenset({"watcher"}), timeout, pointer),
-        )
+    sources, pointer = frozenset({Witness.TIMEOUT_JOB}), Pointer(entry.session_id)
+    reset = Reset(context.clock(), ResetCause.TIMEOUT, Certainty.SEEN, sources, timeout, pointer)
+    _record_or_log(context, key, chat, reset)
 
 
 async def record_session_end(context: Context, key: str, reason: str, at: int, session_id: str) -> None:
-    """The gateway's own word. Older releases give no reason, which the store may later supply."""
+    """A reset that the gateway reports. Older releases give no reason, which the store may later supply."""
     if reason in _NOT_ENDINGS or not is_chat_key(key):
         return
-    cause = reason if reason in ("daily", "idle", *DELIBERATE) else "unknown"
+    cause, evidence = reported_cause(reason)
     pointer = Pointer(session_id) if session_id else None
     chat, rule = Chat("", key, False), None
-    with _logging_failure(), suppress(Problem):
+    try:
         view = await context.openclaw.view(may_lag=True)
         conversation = (await locate(context.db, view, key)).conversation
         chat, rule = conversation.room, rule_then(view, conversation, at, cause)
-    evidence = "unknown" if cause == "unknown" else "seen"
+    except (Problem, sqlite3.Error) as error:
+        log.warning("resets: the chat and the rule of %s cannot be read: %s", key, error)
+    reset = Reset(at, cause, evidence, frozenset({Witness.BRIDGE}), rule, pointer)
 
     async def keep() -> None:
         await context.db.unlocked(60)
-        with _logging_failure():
-            record(context, key, chat, Reset(at, cause, evidence, frozenset({"bridge"}), rule, pointer))
+        _record_or_log(context, key, chat, reset)
 
     # Every turn waits for this call. The task is done in one step, unless the database is locked.
     context.scheduler.spawn(keep())
@@ -125,23 +121,16 @@ def prune(context: Context, now: int) -> bool:
     old = db.rows("select id, session_key from resets where at < ? limit ?", before, _PRUNE_BATCH)
     with db.transaction(durable=False):
         for reset_id, key in old:
-            db.rows("delete from resets where id = ?", reset_id)
+            db["resets"].delete_where("id = ?", [reset_id])
             # Without its mark, the store is read again for whoever asks.
-            db.rows("delete from conversations where session_key = ?", key)
-        db.rows("delete from conversations where seen_at < ?", before)
-        db.rows("delete from known_chats where seen_at < ?", before)
+            db["conversations"].delete_where("session_key = ?", [key])
+        db["conversations"].delete_where("seen_at < ?", [before])
+        db["known_chats"].delete_where("seen_at < ?", [before])
     return len(old) == _PRUNE_BATCH
 
 
-async def _in_store(
-    view: View, conversation: Conversation, before: Entry | None, earlier_ids: list[str]
-) -> list[Reset]:
-    return await asyncio.to_thread(resets_in_store, view, conversation, before, earlier_ids)
-
-
-@contextmanager
-def _logging_failure() -> Iterator[None]:
+def _record_or_log(context: Context, key: str, chat: Chat, reset: Reset) -> None:
     try:
-        yield
+        record(context, key, chat, reset)
     except sqlite3.Error as error:
         log.warning("resets: one could not be recorded: %s", error)

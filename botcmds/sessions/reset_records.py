@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from dataclasses import asdict, dataclass, replace
+from enum import StrEnum, auto
 
 from botcmds.base.chat import Chat
 from botcmds.base.durations import DAY, SECOND, typed_minutes
@@ -13,24 +14,45 @@ from botcmds.sessions.timeouts import Timeout
 from botcmds.storage.database import Database
 from botcmds.storage.event_log import Event
 
-TIMED = ("daily", "idle", "timeout")
-DELIBERATE = ("new", "reset", "deleted")
+
+class ResetCause(StrEnum):
+    DAILY = auto()
+    IDLE = auto()
+    TIMEOUT = auto()
+    NEW = auto()
+    RESET = auto()
+    DELETED = auto()
+    UNKNOWN = auto()
+
+
+class Certainty(StrEnum):
+    """How a cause is known, weakest first."""
+
+    UNKNOWN = auto()
+    INFERRED = auto()
+    SEEN = auto()
+
+
+class Witness(StrEnum):
+    BRIDGE = auto()
+    STORE = auto()
+    TIMEOUT_JOB = "watcher"
+
+
+TIMED = (ResetCause.DAILY, ResetCause.IDLE, ResetCause.TIMEOUT)
+DELIBERATE = (ResetCause.NEW, ResetCause.RESET, ResetCause.DELETED)
 SAME_RESET_WITHIN = 30 * SECOND
 NOTICE_AFTER = SECOND
 """Time for the other witnesses to report."""
 KEPT_PER_KEY = 200
-_TRUST = ("unknown", "inferred", "seen")
 
 
 @dataclass(frozen=True)
 class Reset:
     at: int
-    cause: str
-    """One of TIMED or DELIBERATE, or `unknown`."""
-    evidence: str
-    """How the cause is known: `seen`, `inferred` or `unknown`."""
-    sources: frozenset[str]
-    """Who reported it: `bridge`, `store` or `watcher`."""
+    cause: ResetCause
+    evidence: Certainty
+    sources: frozenset[Witness]
     rule: Policy | Timeout | None = None
     """The rule then in force, if that is known."""
     pointer: Pointer | None = None
@@ -39,6 +61,13 @@ class Reset:
     """False where only the timing says that it was this chat's."""
     is_empty: bool = False
     """Nobody had written since the reset before, so nothing was lost."""
+
+
+def reported_cause(reason: str | None) -> tuple[ResetCause, Certainty]:
+    """What a reason given by OpenClaw stands for."""
+    if reason and reason in (ResetCause.DAILY, ResetCause.IDLE, *DELIBERATE):
+        return ResetCause(reason), Certainty.SEEN
+    return ResetCause.UNKNOWN, Certainty.UNKNOWN
 
 
 def recorded(db: Database, key: str, limit: int, *, until: int = 2**62) -> list[Reset]:
@@ -51,9 +80,10 @@ def _reset_of(row: sqlite3.Row) -> Reset:
     fields = json.loads(row["rule"] or "{}")
     rule = Timeout(**fields) if "set_by" in fields else Policy(**fields) if fields else None
     pointer = Pointer(row["session_id"], row["end_seq"], row["file"]) if row["session_id"] else None
-    sources = frozenset(row["sources"].split())
+    sources = frozenset(map(Witness, row["sources"].split()))
     flags = bool(row["is_sure"]), bool(row["is_empty"])
-    return Reset(row["at"], row["cause"], row["evidence"], sources, rule, pointer, *flags)
+    cause, evidence = ResetCause(row["cause"]), Certainty(row["evidence"])
+    return Reset(row["at"], cause, evidence, sources, rule, pointer, *flags)
 
 
 def record(context: Context, key: str, chat: Chat, report: Reset) -> None:
@@ -62,7 +92,9 @@ def record(context: Context, key: str, chat: Chat, report: Reset) -> None:
     with db.transaction(durable=False):
         sql = "select * from resets where session_key = ? order by abs(at - ?) limit 20"
         known = [(row, _reset_of(row)) for row in db.rows(sql, key, report.at)]
-        matches = (pair for same in (_is_identical, _coincides) for pair in known if same(pair[1], report))
+        matches = (
+            pair for same in (_is_identical, _is_simultaneous) for pair in known if same(pair[1], report)
+        )
         row, before = next(matches, (None, None))
         reset = _merged(before, report) if before else report
         if reset == before:
@@ -87,9 +119,9 @@ def record(context: Context, key: str, chat: Chat, report: Reset) -> None:
             "event_id": _log(context, chat, reset, row["event_id"] if row else None),
             "notice_at": notice_at,
         }
-        db.insert("resets", values, replace=True)
+        db["resets"].insert(values, replace=True)
         excess = "select id from resets where session_key = ? order by at desc limit -1 offset ?"
-        db.rows(f"delete from resets where id in ({excess})", key, KEPT_PER_KEY)
+        db["resets"].delete_where(f"id in ({excess})", [key, KEPT_PER_KEY])
 
 
 def _is_identical(known: Reset, report: Reset) -> bool:
@@ -97,39 +129,46 @@ def _is_identical(known: Reset, report: Reset) -> bool:
         return True
     if not (known.pointer and report.pointer and known.pointer.session_id == report.pointer.session_id):
         return False
-    ends = {reset.pointer.end for reset in (known, report) if reset.pointer and "store" in reset.sources}
-    if "store" in known.sources & report.sources:
+    ends = {
+        reset.pointer.end for reset in (known, report) if reset.pointer and Witness.STORE in reset.sources
+    }
+    if Witness.STORE in known.sources & report.sources:
         return len(ends) == 1
     # Without an event to mark the end, the session id itself ended, which it does only once.
     return ends == {None}
 
 
-def _coincides(known: Reset, report: Reset) -> bool:
+def _is_simultaneous(known: Reset, report: Reset) -> bool:
     if abs(known.at - report.at) > SAME_RESET_WITHIN:
         return False
     if not (known.is_sure and report.is_sure and known.pointer and report.pointer):
         return True
     # The gateway takes an admin's timeout for a plain `reset`.
-    causes = {"reset" if r.cause == "timeout" else r.cause for r in (known, report) if r.evidence == "seen"}
+    seen = (reset.cause for reset in (known, report) if reset.evidence == Certainty.SEEN)
+    causes = {ResetCause.RESET if cause == ResetCause.TIMEOUT else cause for cause in seen}
     is_same_session = known.pointer.session_id == report.pointer.session_id
     return is_same_session and len(causes) <= 1 and not known.sources & report.sources
 
 
 def _merged(known: Reset, report: Reset) -> Reset:
     def trust(reset: Reset) -> tuple[bool, int, bool]:
-        return reset.cause == "timeout", _TRUST.index(reset.evidence), reset.cause in DELIBERATE
+        return (
+            reset.cause == ResetCause.TIMEOUT,
+            list(Certainty).index(reset.evidence),
+            reset.cause in DELIBERATE,
+        )
 
     def precision(reset: Reset) -> tuple[bool, bool, bool]:
-        return reset.pointer is not None, reset.is_sure, "store" in reset.sources
+        return reset.pointer is not None, reset.is_sure, Witness.STORE in reset.sources
 
-    told, placed = max(known, report, key=trust), max(known, report, key=precision)
+    trusted, precise = max(known, report, key=trust), max(known, report, key=precision)
     return replace(
-        told,
+        trusted,
         at=known.at,
         sources=known.sources | report.sources,
-        rule=told.rule or known.rule or report.rule,
-        pointer=placed.pointer,
-        is_sure=placed.is_sure,
+        rule=trusted.rule or known.rule or report.rule,
+        pointer=precise.pointer,
+        is_sure=precise.is_sure,
         is_empty=known.is_empty or report.is_empty,
     )
 

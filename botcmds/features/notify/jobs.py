@@ -5,33 +5,26 @@ import logging
 import sqlite3
 from collections.abc import Awaitable
 
-from botcmds.base.chat import Request, Sender, Way
+from botcmds.base.chat import Sender, Way
 from botcmds.base.durations import HOUR, MINUTE, SECOND, format_span
 from botcmds.base.i18n import choose_language, language, t
 from botcmds.base.reply import Button, Problem, Reply
 from botcmds.base.text import Text
 from botcmds.base.times import format_moment
-from botcmds.core.access import is_owner
+from botcmds.core.access import names_owner
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
 from botcmds.core.messenger import NoWayToSend
 from botcmds.core.platforms import PlatformError
 from botcmds.core.scheduler import every
 from botcmds.features.notify.store import check_for_warning, find_preference
-from botcmds.openclaw.stores.transcripts import (
-    MAX_ENDINGS,
-    Pointer,
-    TranscriptMessage,
-)
+from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Pointer, TranscriptMessage
 from botcmds.openclaw.view import View
 from botcmds.sessions.describe_resets import name_cause_and_rule
-from botcmds.sessions.forecast import (
-    NoRule,
-    forecast_of,
-)
+from botcmds.sessions.forecast import NoRule, forecast_of
 from botcmds.sessions.known_chats import KnownChat, locate
 from botcmds.sessions.reset_log import catch_up
-from botcmds.sessions.reset_records import TIMED, Reset, recorded
+from botcmds.sessions.reset_records import TIMED, Reset, ResetCause, recorded
 from botcmds.sessions.reset_watcher import watched_since
 
 STALE_AFTER = 6 * HOUR
@@ -87,7 +80,7 @@ async def _succeeds(work: Awaitable[None]) -> bool:
     try:
         await work
     except (Problem, sqlite3.Error) as error:
-        log.warning("notices: one has to wait: %s", error)
+        log.debug("notices: one has to wait: %s", error)
         return False
     return True
 
@@ -136,22 +129,21 @@ async def warn_if_due(context: Context, view: View, key: str, warned_for: int | 
     conversation, entry = where.conversation, where.conversation.entry
     preference = find_preference(context.db, conversation.room)
     if not preference.warn_before or entry is None:
-        context.db.rows("delete from warnings where session_key = ?", key)
+        context.db["warnings"].delete_where("session_key = ?", [key])
         return
     check_again(None)
     try:
         forecast = await forecast_of(context, view, conversation, now)
-    except NoRule:
+    except NoRule as problem:
+        log.debug("notices: %s gets no warning: %s", key, problem)
         return
     verdict = forecast.if_enforced
     if entry.is_blank or verdict is None or verdict.is_expired or verdict.deadline in (None, warned_for):
         return
     if forecast.exemption and verdict.clock != "timeout":
         return
-    deadline, lead = (
-        verdict.deadline or 0,
-        preference.lead(None if verdict.clock == "daily" else forecast.idle_minutes),
-    )
+    deadline = verdict.deadline or 0
+    lead = preference.lead(None if verdict.clock == "daily" else forecast.idle_minutes)
     if now < (due := deadline - (lead or 0)):
         check_again(due)
         return
@@ -176,7 +168,7 @@ async def _awaits_answer(conversation: Conversation, reset: Reset, now: int) -> 
         return False
     if conversation.store.is_answering(entry):
         return True
-    if reset.cause == "timeout" and entry.is_blank:
+    if reset.cause == ResetCause.TIMEOUT and entry.is_blank:
         return False  # No message set this one off.
     said = await _last_said(conversation, conversation.store.current(entry))
     ends = [entry.run_ended_at, *(message.at or 0 for message in said if not message.is_user)]
@@ -186,8 +178,9 @@ async def _awaits_answer(conversation: Conversation, reset: Reset, now: int) -> 
 def _notice(context: Context, view: View, conversation: Conversation, reset: Reset) -> Reply:
     cause, chat = name_cause_and_rule(reset), conversation.chat
     line = t("🔄 This conversation started afresh: {cause}.", cause=cause)
-    asker = Request("", chat, Sender(chat.id))
-    if conversation.is_shared and (chat.is_group or not is_owner(context.settings, view, asker)):
+    if conversation.is_shared and (
+        chat.is_group or not names_owner(context.settings, view, chat, Sender(chat.id))
+    ):
         return Reply([line])
     if not context.bridge.is_installed(view):
         return Reply([_then(line, t("`/session resume` can bring it back, after `botcmds install`."))])
@@ -233,5 +226,6 @@ async def _send(context: Context, view: View, conversation: Conversation, reply:
         log.debug("notices: one is dropped: %s", error)
     except PlatformError as error:
         log.warning("notices: one could not be sent: %s", error)
+        await context.db.unlocked()  # The caller now stores when to try again.
         return False
     return True

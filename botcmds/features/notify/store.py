@@ -35,15 +35,11 @@ def find_preference(db: Database, chat: Chat) -> Preference:
 
 def set_preference(db: Database, key: str, chat: Chat, preference: Preference) -> None:
     with db.transaction():
-        db.insert("notify_settings", {**place(chat), **vars(preference)}, replace=True)
+        db["notify_settings"].insert({**place(chat), **vars(preference)}, replace=True)
         if preference.warn_before:
             check_for_warning(db, key)
 
 
 def check_for_warning(db: Database, key: str) -> None:
     """Have the notices job look at this conversation's deadline."""
-    db.rows(
-        "insert into warnings (session_key, check_at) values (?, 0)"
-        " on conflict (session_key) do update set check_at = 0",
-        key,
-    )
+    db["warnings"].upsert({"session_key": key, "check_at": 0}, pk="session_key")

@@ -29,7 +29,7 @@ async def keep_reporting(context: Context) -> None:
 
 
 def prune(context: Context, now: int) -> None:
-    context.db.rows("delete from overnights where due_at < ?", now - context.settings.retention_days * DAY)
+    context.db["overnights"].delete_where("due_at < ?", [now - context.settings.retention_days * DAY])
 
 
 async def send_morning_reports(context: Context, now: int, failed_before: set[Night]) -> set[Night]:
@@ -43,6 +43,7 @@ async def send_morning_reports(context: Context, now: int, failed_before: set[Ni
             with language(night.language):
                 reply = await morning_report(context, await context.openclaw.view(), night, now)
                 await context.messenger.notify(night.chat, reply)
+            await context.db.unlocked()
             drop_night(context, night)
         except (PlatformError, Problem) as error:
             failed.add(night)

@@ -5,7 +5,7 @@ import sqlite3
 from dataclasses import dataclass, replace
 from typing import Self
 
-from botcmds.base.chat import Chat, Sender
+from botcmds.base.chat import Chat
 from botcmds.base.i18n import t
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text, code
@@ -19,7 +19,7 @@ from botcmds.sessions.describe import describe_idle
 from botcmds.sessions.describe_resets import describe_clock, name_cause
 from botcmds.sessions.forecast import forecast_of
 from botcmds.sessions.reset_log import resets_of
-from botcmds.sessions.reset_records import KEPT_PER_KEY, Reset
+from botcmds.sessions.reset_records import KEPT_PER_KEY, Certainty, Reset, ResetCause
 from botcmds.sessions.timeouts import Timeout
 from botcmds.storage.event_log import place
 
@@ -62,9 +62,7 @@ def drop_night(context: Context, night: Night) -> None:
 async def morning_report(context: Context, view: View, night: Night, now: int) -> Reply:
     """Raises Problem if the store or the config cannot be read."""
     chat = night.chat
-    conversation = await find_conversation(
-        view, chat, Sender("" if chat.is_group else chat.id), night.session_key
-    )
+    conversation = await find_conversation(view, chat, None, night.session_key)
     resets = await resets_of(context, view, conversation, KEPT_PER_KEY, until=now)
 
     def when(moment: int) -> Text:
@@ -76,17 +74,16 @@ async def morning_report(context: Context, view: View, night: Night, now: int) -
         ended = t("It ended with {cause}, {when}.", cause=name_cause(reset), when=when(reset.at))
         return _lost(reset.cause, [ended, *_rule(reset, conversation), noted])
     if entry is None:
-        return _lost("deleted", [t("OpenClaw no longer has a record of it."), noted])
+        return _lost(ResetCause.DELETED, [t("OpenClaw no longer has a record of it."), noted])
     has_new_id = entry.session_id != night.session_id and not entry.compactions
     if has_new_id or entry.is_blank or (entry.started_at or 0) > night.noted_at:
-        return _lost("unknown", [t("It was reset, and nothing records why."), noted])
+        return _lost(ResetCause.UNKNOWN, [t("It was reset, and nothing records why."), noted])
     forecast = await forecast_of(context, view, conversation, now)
     if forecast.verdict and forecast.is_over:
-        at, cause = forecast.verdict.deadline or now, forecast.verdict.clock or "unknown"
+        at, cause = forecast.verdict.deadline or now, ResetCause(forecast.verdict.clock or ResetCause.UNKNOWN)
         expired = t("It expired {when}: your next message starts afresh.", when=when(at))
-        due = Reset(
-            at, cause, "seen", frozenset(), forecast.timeout if cause == "timeout" else forecast.policy
-        )
+        rule = forecast.timeout if cause is ResetCause.TIMEOUT else forecast.policy
+        due = Reset(at, cause, Certainty.SEEN, frozenset(), rule)
         return _lost(cause, [expired, *_rule(due, conversation), noted])
     lines = [t("🌅 This conversation survived the night")]
     store = conversation.store
@@ -98,7 +95,7 @@ async def morning_report(context: Context, view: View, night: Night, now: int) -
     return Reply([*lines, noted], data={"survived": True, "ended_by": None})
 
 
-def _lost(cause: str, lines: list[Text]) -> Reply:
+def _lost(cause: ResetCause, lines: list[Text]) -> Reply:
     headline = t("🌅 This conversation did not survive the night")
     return Reply([headline, *lines], data={"survived": False, "ended_by": cause})
 
@@ -107,7 +104,7 @@ def _rule(reset: Reset, conversation: Conversation) -> list[Text]:
     if isinstance(reset.rule, Timeout):
         own = t("Own timeout: {timeout}", timeout=describe_idle(reset.rule.minutes))
         return [own, t("Remove it: `/session policy default`")]
-    if not isinstance(reset.rule, Policy) or reset.cause not in ("daily", "idle"):
+    if not isinstance(reset.rule, Policy) or reset.cause not in (ResetCause.DAILY, ResetCause.IDLE):
         return []
     rule, source = describe_clock(reset.rule, reset.cause)
     target = target_of(reset.rule.mode_key, conversation.type)

@@ -14,7 +14,7 @@ async def probe_jobs(context: Context) -> None:
 
 
 def prune(context: Context, now: int) -> None:
-    context.db.rows("delete from probes where started_at < ?", now - context.settings.retention_days * DAY)
+    context.db["probes"].delete_where("started_at < ?", [now - context.settings.retention_days * DAY])
 
 
 async def delete_leftovers(context: Context) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import sqlite3
 
-from botcmds.base.chat import Chat, Sender
+from botcmds.base.chat import Chat
 from botcmds.base.durations import DAY
 from botcmds.base.reply import Problem
 from botcmds.core.context import Context
@@ -73,7 +73,7 @@ def _is_for(row: sqlite3.Row, chat: Chat | None) -> bool:
 async def _text_of(context: Context, row: sqlite3.Row, chat: Chat | None) -> str:
     key, view = row["session_key"], context.openclaw.last_good or (await context.openclaw.view())
     chat = chat or Chat(row["channel"], row["chat"], is_room(key), row["thread"] or None)
-    conversation = await find_conversation(view, chat, Sender(""), key)
+    conversation = await find_conversation(view, chat, None, key)
     resets = await resets_of(context, view, conversation, MAX_ENDINGS)
     since = [reset for reset in resets if reset.at > row["after_reset_at"]]
     pointer, entry = Pointer(row["session_id"], row["end_seq"], row["file"]), conversation.entry
@@ -93,4 +93,4 @@ async def _text_of(context: Context, row: sqlite3.Row, chat: Chat | None) -> str
 
 
 def prune(context: Context, now: int) -> None:
-    context.db.rows("delete from resumes where asked_at < ?", now - context.settings.retention_days * DAY)
+    context.db["resumes"].delete_where("asked_at < ?", [now - context.settings.retention_days * DAY])

@@ -44,7 +44,10 @@ class _Watched:
 
 
 async def enforce_timeouts(context: Context, changes: Changes) -> None:
-    await _Watcher(context, changes).run()
+    watcher = _Watcher(context, changes)
+    async with asyncio.TaskGroup() as group:
+        group.create_task(watcher.queue.run("timeouts", _PARALLEL_RESETS, TICK))
+        await every(TICK / SECOND, watcher.queue_changed)
 
 
 class _Watcher:
@@ -57,28 +60,20 @@ class _Watcher:
         self._context, self._changes = context, changes
         self._watched: dict[str, _Watched] = {}
         self._rooms: dict[tuple[str, str], set[str]] = defaultdict(set)
-        self._queue = DueQueue(context.clock, self._reset_if_due, RETRY, _longest_pause)
+        self.queue = DueQueue(context.clock, self._reset_if_due, RETRY, _longest_pause)
         self._is_failing = False
         self._last_timeout = 0
         self._connecting = asyncio.Lock()
 
-    async def run(self) -> None:
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self._queue.run("timeouts", _PARALLEL_RESETS, TICK))
-            await every(TICK / SECOND, self._step)
-
-    async def _step(self) -> None:
+    async def queue_changed(self) -> None:
+        sql = "select id, channel, chat from timeouts where id > ?"
         try:
-            await self._notice_changes()
-            self._is_failing = False
-        except sqlite3.Error as error:  # What is queued goes on, and a later step catches up.
+            changed, self._is_failing = self._context.db.rows(sql, self._last_timeout), False
+        except sqlite3.Error as error:  # What is queued goes on, and a later call catches up.
             if not self._is_failing:
                 log.warning("timeouts: new ones cannot be read: %s", error)
             self._is_failing = True
-
-    async def _notice_changes(self) -> None:
-        db = self._context.db
-        changed = db.rows("select id, channel, chat from timeouts where id > ?", self._last_timeout)
+            return
         if not changed and not self._last_timeout:
             return
         keys = {key for row in changed for key in self._rooms.get((row["channel"], row["chat"].lower()), ())}
@@ -106,12 +101,12 @@ class _Watcher:
         try:
             if watched.is_placed:
                 if timeout := find_timeout(self._context.db, watched.chat):
-                    self._queue.put(key, timeout.deadline(watched.stamp))
+                    self.queue.put(key, timeout.deadline(watched.stamp))
             elif self._context.db.row(_ANY_TIMEOUT, watched.chat.channel):
-                self._queue.put(key, watched.stamp + MINUTE // 2)  # In time for the shortest timeout.
+                self.queue.put(key, watched.stamp + MINUTE // 2)  # In time for the shortest timeout.
         except sqlite3.Error as error:
             log.debug("timeouts: that of %s cannot be read yet: %s", key, error)
-            self._queue.put(key, self._context.clock() + RETRY)
+            self.queue.put(key, self._context.clock() + RETRY)
 
     async def _reset_if_due(self, key: str) -> None:
         watched = self._watched[key]
@@ -130,7 +125,7 @@ class _Watcher:
         entry, timeout = due
         if watched.store.is_locked(entry) or (entry.is_running and entry != abandoned):
             now = self._context.clock()
-            self._queue.put(key, now + (_LONG_RUN // 20 if _is_long_run(entry, now) else RETRY))
+            self.queue.put(key, now + (_LONG_RUN // 20 if _is_long_run(entry, now) else RETRY))
             return
         await self._context.gateway.call("sessions.reset", {"key": key, "reason": "reset"})
         await self._context.db.unlocked(60)
@@ -164,7 +159,7 @@ class _Watcher:
         if timeout is None or entry is None or entry.is_blank:
             return None
         if (deadline := timeout.deadline(entry.last_message_at)) > now:
-            self._queue.put(key, deadline)
+            self.queue.put(key, deadline)
             return None
         return entry, timeout
 

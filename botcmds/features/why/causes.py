@@ -14,7 +14,7 @@ from botcmds.openclaw.stores.base import Store
 from botcmds.openclaw.stores.transcripts import Pointer, TranscriptMessage
 from botcmds.sessions.describe_resets import describe_clock, name_cause
 from botcmds.sessions.reset_detection import can_cause, policy_now
-from botcmds.sessions.reset_records import DELIBERATE, Reset
+from botcmds.sessions.reset_records import DELIBERATE, Certainty, Reset, ResetCause
 
 RECENT = 3 * DAY
 _MOST_MESSAGES_COUNTED = 1000
@@ -66,7 +66,7 @@ def losses(evidence: Evidence) -> list[Cause]:
 
 def can_resume(call: Call, reset: Reset) -> bool:
     is_out_of_reach = call.conversation.is_shared and not call.is_private
-    is_kept = reset.pointer is not None and reset.is_sure and reset.cause != "deleted"
+    is_kept = reset.pointer is not None and reset.is_sure and reset.cause != ResetCause.DELETED
     return is_kept and not is_out_of_reach
 
 
@@ -79,14 +79,14 @@ def _reset(evidence: Evidence, reset: Reset, ended: Pointer | None, compacted_at
         lines = [t("The conversation started afresh {when}.", when=when)]
     else:
         lines = [t("Going by the files' times, the conversation started afresh {when}.", when=when)]
-    if reset.cause == "unknown":
+    if reset.cause == ResetCause.UNKNOWN:
         lines.append(t("The reset policy does not explain this."))
-    if reset.cause in ("idle", "timeout", "unknown"):
+    if reset.cause in (ResetCause.IDLE, ResetCause.TIMEOUT, ResetCause.UNKNOWN):
         last = evidence.read(ended, 1, newest_first=True)
         lines += [t("The last message before it was {when}.", when=call.when(m.at)) for m in last if m.at]
     if reset.cause not in DELIBERATE:
         lines += _rule_lines(reset, policy)
-    if reset.evidence == "inferred":
+    if reset.evidence == Certainty.INFERRED:
         lines.append(t("OpenClaw recorded no cause: this one is inferred."))
     # A reset in the silence is felt only when someone next writes.
     opening = evidence.read(evidence.current, 1, newest_first=False)
@@ -107,17 +107,17 @@ def _rule_lines(reset: Reset, policy: Policy | None) -> list[Text]:
 
 
 def _reset_fix(call: Call, reset: Reset, policy: Policy | None) -> Text:
-    if reset.cause == "timeout":
+    if reset.cause == ResetCause.TIMEOUT:
         return t("An admin can remove the timeout: `/session policy default`")
-    if reset.cause not in ("daily", "idle"):
+    if reset.cause not in (ResetCause.DAILY, ResetCause.IDLE):
         return t("`/session resume` brings it back.") if can_resume(call, reset) else _pin_it()
     if policy is None:
         return t("See `/session policy`.")
     was = reset.rule.idle_limit if isinstance(reset.rule, Policy) else None
-    is_longer = reset.cause == "idle" and was and (policy.idle_limit or 0) > was
+    is_longer = reset.cause == ResetCause.IDLE and was and (policy.idle_limit or 0) > was
     if is_longer or not can_cause(policy, reset.cause):
         return t("The rule has been changed since, so nothing more is needed.")
-    limit = policy.idle_limit if reset.cause == "idle" else 0
+    limit = policy.idle_limit if reset.cause == ResetCause.IDLE else 0
     longer = next((days * DAY_MINUTES for days in (7, 30) if days * DAY_MINUTES > (limit or 0)), None)
     target = target_of(policy.mode_key, call.conversation.type)
     rule = f"{target} idle {typed_minutes(longer)}" if longer else f"{target} never"
