@@ -99,8 +99,14 @@ class World:
 
     def watch(self, app):
         """Keep each reply, whose data says more than its card."""
-        self.app, deliver = app, app.deliver
-        app.deliver = lambda reply, responder: self.replies.append(reply) or deliver(reply, responder)
+        self.app, answer = app, app.answer
+
+        async def kept(request):
+            if reply := await answer(request):
+                self.replies.append(reply)
+            return reply
+
+        app.answer = kept
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
