@@ -1,6 +1,7 @@
 """Text that keeps our markup apart from its content, so that only renderers escape."""
 
-from collections.abc import Iterable
+import codecs
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -46,6 +47,12 @@ def join(separator: Text | str, parts: Iterable[Text | str]) -> Text:
     for part in filter(None, parts):
         joined = joined + separator + part if joined else plain(part)
     return joined
+
+
+def decode_in_pieces(data: bytes, errors: str) -> Iterator[str]:
+    """UTF-8. Between the pieces other threads can run, which they cannot during one call on megabytes."""
+    pieces = (data[start : start + 2**14] for start in range(0, len(data), 2**14))
+    return codecs.iterdecode(pieces, "utf-8", errors)
 
 
 def utf16_length(text: str) -> int:

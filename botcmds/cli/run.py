@@ -1,6 +1,7 @@
 """`botcmds run`."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 @click.option("-v", "--verbose", is_flag=True, help="Also log what was passed over and tried again.")
 def run(verbose: bool) -> None:
     """Serve the companion bots, the bridge and the deadline watcher."""
+    gc.freeze()  # A full collection stops every thread, and need not go through the modules.
     sys.setswitchinterval(_THREAD_TURN_SECONDS)
     with_app(lambda app: _serve(app, logging.DEBUG if verbose else logging.INFO), busy_seconds=0)
 

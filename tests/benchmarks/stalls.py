@@ -55,14 +55,13 @@ class Service:
         await asyncio.gather(busy, turning)
         return taken
 
-    async def compare(self, name, disturbances):
+    async def rest(self):
         await self.statuses_during(asyncio.sleep(2))
-        at_rest, slowest = [], []
-        for disturb in disturbances:
-            at_rest += await self.statuses_during(asyncio.sleep(1))
-            slowest.append(max(await self.statuses_during(disturb(self))))
-        ms = statistics.median(slowest)
-        return {f"{name}: status, ms": ms, f"{name}: status over at rest": ms / statistics.median(at_rest)}
+        self.at_rest = statistics.median(await self.statuses_during(asyncio.sleep(3)))
+
+    async def compare(self, name, disturbances):
+        ms = statistics.median([max(await self.statuses_during(disturb(self))) for disturb in disturbances])
+        return {f"{name}: status, ms": ms, f"{name}: status over at rest": ms / self.at_rest}
 
 
 @contextlib.asynccontextmanager
@@ -89,7 +88,9 @@ async def running(release, transcript_megabytes):
         async with process("botcmds", "run", env=home.process_env()), plugin_host(locations) as run_hooks:
             await driver.connected()
             await until(endpoint_file(locations).exists)
-            yield Service(home, driver, run_hooks)
+            service = Service(home, driver, run_hooks)
+            await service.rest()
+            yield service
 
 
 async def lock_database(service):

@@ -9,8 +9,10 @@ import pytest
 from filelock import FileLock
 
 from botcmds.core.service_lock import is_running, sole_service
+from botcmds.features.pins import memory_file
 from botcmds.openclaw import installation
 from botcmds.openclaw.config import load
+from botcmds.openclaw.memory import files
 from tests.support.home import DM, GROUP, GROUP_KEY, TOPIC, TOPIC_KEY, until
 from tests.support.talk import install_bridge
 
@@ -146,3 +148,20 @@ async def test_a_reset_that_is_reported_under_the_lock_holds_up_no_turn_and_is_k
     with write_locked(home):
         await home.app.session_ended(GROUP_KEY, "new", home.clock(), "s1")
     await until(lambda: home.context.db["resets"].count_where("cause = 'new'"))
+
+
+async def test_status_does_not_read_a_memory_file_that_is_too_large_to_load(home, monkeypatch):
+    (home.workspace / "MEMORY.md").write_bytes(b"- tea\n" * 400_000)
+    monkeypatch.setattr(files, "_content", None)
+    monkeypatch.setattr(files, "loaded_length", None)
+    assert (await home.say("/session status")).data["memory"] == "left-out"
+
+
+@pytest.mark.parametrize("end", [b"", b" \n" * 20_000, b"\xe8\x8c"], ids=["plain", "blanks", "half"])
+async def test_a_memory_file_read_in_pieces_measures_what_it_does_whole(home, end):
+    data = "茶😀 \n".encode() * 9000 + end
+    (home.workspace / "MEMORY.md").write_bytes(data)
+    view = await home.context.openclaw.view()
+    reading = memory_file.read(view, files.find_memory(view, "main"))
+    assert reading.length == files.loaded_length(data.decode(errors="replace"))
+    assert reading.is_utf8 == (end != b"\xe8\x8c")

@@ -57,8 +57,18 @@ class Member:
 
 
 def scan(text: str) -> Node:
+    """For editing. It lets any bare key pass, as the json5 library checks the result."""
+    return _scan(text, only_value=False)
+
+
+def value_of(text: str) -> Any:
+    """Accepts nothing that the library refuses, and keeps no nodes for the garbage collector to pause on."""
+    return _scan(text, only_value=True).value
+
+
+def _scan(text: str, only_value: bool) -> Node:
     try:
-        root = _scan_value(text, _skip(text, 0))
+        root = _scan_value(text, _skip(text, 0), only_value)
     except RecursionError:
         raise EditError("The text is nested too deeply") from None
     if (end := _skip(text, root.end)) < len(text):
@@ -66,7 +76,7 @@ def scan(text: str) -> Node:
     return root
 
 
-def _scan_value(text: str, start: int) -> Node:
+def _scan_value(text: str, start: int, only_value: bool) -> Node:
     if not text.startswith(("{", "["), start):
         atom = _atom(text, start)
         return Node(start, start + len(atom), _decode(atom, text, start))
@@ -76,17 +86,17 @@ def _scan_value(text: str, start: int) -> Node:
     while not text.startswith("}" if is_object else "]", at):
         if entries and entries[-1].comma is None:
             raise _invalid(text, at)
-        key, key_end, value_start = _scan_key(text, at) if is_object else (len(entries), at, at)
-        node = _scan_value(text, value_start)
+        key, key_end, value_start = _scan_key(text, at, only_value) if is_object else (len(entries), at, at)
+        node = _scan_value(text, value_start, only_value)
         after = _skip(text, node.end)
         comma = after if text.startswith(",", after) else None
         entries.append(Member(key, at, key_end, node, comma))
         at = after if comma is None else _skip(text, comma + 1)
     values = {entry.key: entry.node.value for entry in entries}
-    return Node(start, at + 1, values if is_object else list(values.values()), entries)
+    return Node(start, at + 1, values if is_object else list(values.values()), [] if only_value else entries)
 
 
-def _scan_key(text: str, start: int) -> tuple[str, int, int]:
+def _scan_key(text: str, start: int, is_strict: bool) -> tuple[str, int, int]:
     """The key, its end, and the start of its value."""
     atom = _atom(text, start)
     end = start + len(atom)
@@ -95,8 +105,12 @@ def _scan_key(text: str, start: int) -> tuple[str, int, int]:
         raise _invalid(text, colon)
     if atom[0] in "\"'":
         key = _decode(atom, text, start)
+    elif _PLAIN_KEY.fullmatch(atom):
+        key = atom
+    elif is_strict:
+        (key,) = _decode(f"{{{atom}:0}}", text, start)
     else:
-        key = atom if _PLAIN_KEY.fullmatch(atom) else next(iter(_decode(f"{{{atom}:0}}", text, start)))
+        key = _decode(f'"{atom}"', text, start)
     return key, end, _skip(text, colon + 1)
 
 

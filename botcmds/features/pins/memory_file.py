@@ -12,8 +12,9 @@ from botcmds.base import files
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.spelling import fold
+from botcmds.base.text import decode_in_pieces, utf16_length
 from botcmds.features.pins.block import Block, read_block
-from botcmds.openclaw.memory.files import MemoryFile, loaded_length
+from botcmds.openclaw.memory.files import MAX_BYTES, MemoryFile, loaded_length
 from botcmds.openclaw.memory.trust import Trust, trust_of
 from botcmds.openclaw.view import View
 
@@ -43,17 +44,27 @@ def read(view: View, memory: MemoryFile) -> Reading:
     block = read_block(data)
     try:
         # UTF-16 without a BOM can pass for UTF-8, with NULs.
-        text = (data or b"").decode()
-        is_utf8 = "\0" not in text
+        is_utf8 = not any("\0" in piece for piece in decode_in_pieces(data or b"", "strict"))
     except UnicodeDecodeError:
-        text, is_utf8 = (data or b"").decode(errors="replace"), False
+        is_utf8 = False
     outside = loaded_text(memory, block.before + block.after)
     trust = trust_of(view, memory.path, data)
-    return Reading(memory, data, trust, block, is_utf8, loaded_length(text), outside)
+    return Reading(memory, data, trust, block, is_utf8, _loaded_length(data or b""), outside)
+
+
+def _loaded_length(data: bytes) -> int:
+    length = so_far = 0
+    for piece in decode_in_pieces(data, "replace"):
+        if filled := loaded_length(piece):
+            length = so_far + filled
+        so_far += utf16_length(piece)
+    return length
 
 
 def loaded_text(memory: MemoryFile, data: bytes) -> str:
     """What of such a file reaches the model, folded."""
+    if len(data) > max(MAX_BYTES, 8 * memory.cap):
+        data = data[: 4 * memory.cap] + data[-4 * memory.cap - 1 :]  # No more than its ends would fit.
     text = data.decode(errors="replace")
     return fold("\0".join(text[part.start : part.stop] for part in memory.kept(text)))
 
@@ -99,7 +110,7 @@ def smallest_edit(old: str, new: str) -> tuple[str, str]:
     head = _equal_lines(before, after)
     tail = _equal_lines(before[head:][::-1], after[head:][::-1])
     # OpenClaw also counts as the same what differs only in blanks or in the width of characters.
-    whole, step = fold(old), 1
+    whole, step = " ".join(filter(None, map(fold, before))), 1  # By lines, to let other threads run.
     while True:
         old_text = "".join(before[head : len(before) - tail])
         wanted = fold(old_text)

@@ -14,7 +14,7 @@ from typing import Any
 import json5
 
 from botcmds.base.i18n import t
-from botcmds.base.json5_text.tree import EditError, scan
+from botcmds.base.json5_text.tree import EditError, value_of
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text
 from botcmds.openclaw.locations import Locations
@@ -215,7 +215,7 @@ def _json5(text: str) -> tuple[Any, str | None, int]:
     """Remembered, as a broken file is looked at again every second until it is mended."""
     # The scanner is fifty times quicker. The library has the last word on what it refuses.
     with suppress(EditError):
-        return scan(text).value, None, 0
+        return value_of(text), None, 0
     value, error, offset = json5.parse(text)
     return value, error, offset or 0
 

@@ -59,10 +59,11 @@ class MemoryFile:
     trust: Trust = Trust.UNTRACKED
 
     def length(self) -> int | None:
-        """Its `loaded_length`, 0 if it is missing. None if botcmds may not read it."""
+        """Its `loaded_length` (its bytes, if too large to load), 0 if missing, None if it cannot be read."""
         try:
             with self.path.open("rb") as file:
-                return loaded_length(file.read(MAX_BYTES).decode("utf-8", "replace"))
+                size = os.fstat(file.fileno()).st_size
+                return size if size > MAX_BYTES else loaded_length(file.read().decode("utf-8", "replace"))
         except (FileNotFoundError, NotADirectoryError):
             return 0
         except OSError:
@@ -131,7 +132,9 @@ def find_memory(view: View, agent: str) -> MemoryFile:
     name = _memory_name(entries)
     cap, entry = _cap(view, agent, workspace, entries), entries.get(name)
     path, obstacle = workspace / name, None
-    trust = trust_of(view, path, _content(path)) if traits.memory_guard else Trust.UNTRACKED
+    # Every status comes here, and a file that is too large is left out whether or not it was edited.
+    is_too_large = entry is not None and _size(entry) > MAX_BYTES
+    trust = trust_of(view, path, _content(path) if traits.memory_guard and not is_too_large else None)
     if view.agent_setting(agent, "contextInjection") == "never":
         obstacle = Obstacle.INJECTION_OFF
     elif name == LOWER_CASE_NAME and not traits.memory_lower_case:
@@ -140,7 +143,7 @@ def find_memory(view: View, agent: str) -> MemoryFile:
         obstacle = Obstacle.LINK_LEAVES
     elif entry and entry.is_symlink() and not traits.memory_follows_links:
         obstacle = Obstacle.LINK
-    elif entry and _size(entry) > MAX_BYTES:
+    elif is_too_large:
         obstacle = Obstacle.TOO_LARGE
     elif not cap:
         obstacle = Obstacle.NO_BUDGET

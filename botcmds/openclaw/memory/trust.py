@@ -11,6 +11,7 @@ from enum import StrEnum
 from hashlib import sha256
 from pathlib import Path
 
+from botcmds.base.text import decode_in_pieces
 from botcmds.openclaw.config.load import dig, items
 from botcmds.openclaw.readonly import read_only
 from botcmds.openclaw.view import View
@@ -49,8 +50,10 @@ def trust_of(view: View, path: Path, content: bytes | None) -> Trust:
     if origin != "agent":
         return Trust.UNTRACKED
     # OpenClaw hashes the decoded text: a BOM and CRLF count, and a stray byte counts as U+FFFD.
-    is_same = recorded_hash == _hash((content or b"").decode("utf-8", "replace"))
-    return Trust.TRUSTED if is_same else Trust.EDITED
+    digest = sha256()
+    for piece in decode_in_pieces(content or b"", "replace"):
+        digest.update(piece.encode())
+    return Trust.TRUSTED if recorded_hash == digest.hexdigest() else Trust.EDITED
 
 
 def is_enforced(view: View) -> bool:

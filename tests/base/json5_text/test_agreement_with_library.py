@@ -5,7 +5,7 @@ import random
 import json5
 import pytest
 
-from botcmds.base.json5_text.tree import EditError, scan
+from botcmds.base.json5_text.tree import EditError, value_of
 
 TEXT = (
     r"""{a: 1, $b_2: [-0.5, 0x1F, +2, 1e3, .5, null], 'c': "d\n\u00e9", /* e */ 名: {f: 'g', "h": true},}"""
@@ -20,7 +20,7 @@ def test_the_scanner_and_the_library_agree_on_mistyped_text(seed):
         at = chance.randrange(len(TEXT))
         text = TEXT[:at] + chance.choice(SLIPS) + TEXT[at + chance.randrange(2) :]
         try:
-            value = scan(text).value
+            value = value_of(text)
         except EditError:
             continue
         accepted += 1
