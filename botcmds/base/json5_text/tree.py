@@ -82,18 +82,20 @@ def _scan_value(text: str, start: int, only_value: bool) -> Node:
         return Node(start, start + len(atom), _decode(atom, text, start))
     is_object = text[start] == "{"
     entries: list[Member] = []
-    at = _skip(text, start + 1)
+    values: dict[str | int, Any] = {}
+    at, comma = _skip(text, start + 1), None
     while not text.startswith("}" if is_object else "]", at):
-        if entries and entries[-1].comma is None:
+        if values and comma is None:
             raise _invalid(text, at)
-        key, key_end, value_start = _scan_key(text, at, only_value) if is_object else (len(entries), at, at)
+        key, key_end, value_start = _scan_key(text, at, only_value) if is_object else (len(values), at, at)
         node = _scan_value(text, value_start, only_value)
         after = _skip(text, node.end)
         comma = after if text.startswith(",", after) else None
-        entries.append(Member(key, at, key_end, node, comma))
+        values[key] = node.value
+        if not only_value:
+            entries.append(Member(key, at, key_end, node, comma))
         at = after if comma is None else _skip(text, comma + 1)
-    values = {entry.key: entry.node.value for entry in entries}
-    return Node(start, at + 1, values if is_object else list(values.values()), [] if only_value else entries)
+    return Node(start, at + 1, values if is_object else list(values.values()), entries)
 
 
 def _scan_key(text: str, start: int, is_strict: bool) -> tuple[str, int, int]:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +27,8 @@ INCLUDE = "$include"
 
 KeyPath = tuple[str, ...]
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
+_last_parsed: dict[Path, tuple[str, Any, str | None, int]] = {}
+"""A broken config is looked at again every second until it is mended."""
 _FULL_WIDTH = {
     "：": ":",
     "，": ",",
@@ -210,9 +211,7 @@ def _parse(content: bytes, path: Path) -> Any:
         raise _broken(t("It is nested too deeply."), path) from None
 
 
-@lru_cache(maxsize=16)
 def _json5(text: str) -> tuple[Any, str | None, int]:
-    """Remembered, as a broken file is looked at again every second until it is mended."""
     # The scanner is fifty times quicker. The library has the last word on what it refuses.
     with suppress(EditError):
         return value_of(text), None, 0
@@ -221,7 +220,10 @@ def _json5(text: str) -> tuple[Any, str | None, int]:
 
 
 def _parse_json5(text: str, path: Path) -> Any:
-    value, error, offset = _json5(text)
+    known = _last_parsed.get(path)
+    if known is None or known[0] != text:
+        known = _last_parsed[path] = (text, *_json5(text))
+    _, value, error, offset = known
     if error is None:
         return value
     if offset and text[offset - 1] in (*_FULL_WIDTH, "#"):
