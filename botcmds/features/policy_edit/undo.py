@@ -7,7 +7,6 @@ import asyncio
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -151,20 +150,9 @@ def _describe(edit: Edit, path: Path) -> _FileEdit:
     before, after = edit.before.config.files.get(path) or EMPTY, edit.contents[path]
     mount, new = _mount(edit.before, path), _value(after)
     parts = dict.fromkeys(
-        _part(mount, leaf)
-        for change in differences(_value(before), new)
-        for leaf in _leaves(change.path, change.new if change.old is ABSENT else None)
+        _part(mount, leaf) for change in differences(_value(before), new) for leaf in change.leaves
     )
     return _FileEdit(str(path), digest(before), digest(after), [(p, digest(_at(new, p))) for p in parts])
-
-
-def _leaves(path: KeyPath, added: Any) -> Iterator[KeyPath]:
-    """Of a section that the edit created, only what it put there is its own."""
-    if isinstance(added, dict) and added:
-        for key, value in added.items():
-            yield from _leaves((*path, key), value)
-    else:
-        yield path
 
 
 def _part(mount: KeyPath, inner: KeyPath) -> KeyPath:

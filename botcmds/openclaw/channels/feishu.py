@@ -22,10 +22,8 @@ from botcmds.openclaw.channels.generic import (
 )
 from botcmds.openclaw.channels.keys import room_of, topic_peer
 from botcmds.openclaw.channels.routing import Inbound, Route
-from botcmds.openclaw.config.accounts import (
-    account_config,
-)
-from botcmds.openclaw.config.load import dig, items, section
+from botcmds.openclaw.config.accounts import account_config, account_path
+from botcmds.openclaw.config.load import KeyPath, dig, items, section
 from botcmds.openclaw.releases import ReleaseTraits
 
 _PERSON = r"(?:(?:feishu|lark):)*(?:(?:user|open_id|dm):)?"
@@ -60,6 +58,21 @@ class Feishu(Channel):
         legacy = "group_topic" if settings.get("topicSessionMode") == "enabled" else "group"
         scope = str(settings.get("groupSessionScope", legacy))
         return chat.type if "_topic" in scope else ChatType.GROUP, scope.endswith("_sender")
+
+    def topic_setting(self, config: Block, chat: Chat, *, separate: bool) -> tuple[KeyPath, str] | None:
+        if not chat.is_group:
+            return None
+        is_per_sender = self.scope_of(config, chat)[1]
+        scope = ("group_topic" if separate else "group") + ("_sender" if is_per_sender else "")
+        account = account_path(config, self.name, chat.account)
+        holder = account if "groups" in section(config, *account) else ("channels", self.name)
+        rooms = section(config, *holder, "groups")
+        # A new entry in `groups` would admit the group, and hide what `*` says of it.
+        if chat.id in rooms:
+            return (*holder, "groups", chat.id, "groupSessionScope"), scope
+        if "groupSessionScope" in section(rooms, "*"):
+            return (*holder, "groups", "*", "groupSessionScope"), scope
+        return (*account, "groupSessionScope"), scope
 
     def credentials(self, config: Block, account: str, env: Mapping[str, str]) -> Credentials:
         merged = account_config(config, self.name, account)

@@ -16,7 +16,7 @@ from botcmds.openclaw.config.accounts import (
     has_plain_default,
     normal_id,
 )
-from botcmds.openclaw.config.load import items, section
+from botcmds.openclaw.config.load import KeyPath, items, section
 from botcmds.openclaw.releases import ERAS, ReleaseTraits
 
 Block = dict[str, Any]
@@ -118,6 +118,14 @@ class Channel:
     def scope_of(self, config: Block, chat: Chat) -> tuple[ChatType, bool]:
         """The type that reset rules see, and whether who is asking can change the key."""
         return chat.type, not chat.is_group
+
+    def splits_topics(self, config: Block, chat: Chat) -> bool:
+        """Whether each topic of this group is a conversation of its own."""
+        return self.scope_of(config, replace(chat, is_group=True, thread="topic"))[0] is ChatType.THREAD
+
+    def topic_setting(self, config: Block, chat: Chat, *, separate: bool) -> tuple[KeyPath, str] | None:
+        """What gives each topic of this group its own conversation, or all one. None if nothing does."""
+        return None
 
     def skip_labels(self, chat: Chat, chat_type: ChatType, key: str) -> set[str]:
         """The names by which a release's `skipped_in` may mean this conversation."""

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from botcmds.openclaw.config.load import dig, items, section
+from botcmds.openclaw.config.load import KeyPath, dig, items, section
 
 DEFAULT_ACCOUNT = "default"
 DEFAULT_AGENT = "main"
@@ -40,6 +40,13 @@ def default_agent(config: dict[str, Any], *, strict: bool) -> str | None:
 def accounts_of(config: dict[str, Any], channel: str) -> dict[str, dict[str, Any]]:
     declared = section(config, "channels", channel, "accounts")
     return {normal_id(name, DEFAULT_ACCOUNT): section(block) for name, block in declared.items()}
+
+
+def account_path(config: dict[str, Any], channel: str, account: str) -> KeyPath:
+    """Where an account's own block is, as the config spells it. The channel's, if it has none."""
+    names = section(config, "channels", channel, "accounts")
+    name = next((name for name in names if normal_id(name, DEFAULT_ACCOUNT) == account), None)
+    return ("channels", channel) if name is None else ("channels", channel, "accounts", name)
 
 
 def has_plain_default(config: dict[str, Any], channel: str) -> bool:

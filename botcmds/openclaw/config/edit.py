@@ -26,6 +26,14 @@ class Change:
     old: Any
     new: Any
 
+    @property
+    def leaves(self) -> list[KeyPath]:
+        """Of a section that is new, the paths of what is put there."""
+        if self.old is not ABSENT or not isinstance(self.new, dict) or not self.new:
+            return [self.path]
+        inner = (Change((*self.path, key), ABSENT, value) for key, value in self.new.items())
+        return [leaf for change in inner for leaf in change.leaves]
+
 
 def differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[Change]:
     """Each value that differs, as deep as both sides are objects. An empty section is not worth adding."""

@@ -2,11 +2,11 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from botcmds.openclaw.config.accounts import accounts_of
-from botcmds.openclaw.config.load import dig, section
+from botcmds.openclaw.config.accounts import account_path, accounts_of
+from botcmds.openclaw.config.load import KeyPath, dig, section
 from botcmds.openclaw.releases import ReleaseTraits
 
 _KEY = re.compile(
@@ -24,6 +24,8 @@ class HistoryLimit:
     """The config key that sets it. 0 there means no limit."""
     most: int
     """History may grow to this many turns before it is cut back to `turns`."""
+    path: KeyPath = field(default=(), compare=False)
+    """That key's parts, as the config spells them."""
 
     def kept(self, earlier: int) -> int:
         """How many of `earlier` turns are sent along with the next message."""
@@ -46,15 +48,15 @@ def history_limit(
     if shape["account"] and not traits.history_batches:
         return None
     channel, peer = shape["channel"], shape["peer"]
-    blocks = {f"channels.{channel}": section(config, "channels", channel)}
-    if traits.history_batches and (own := accounts_of(config, channel).get(account)):
-        blocks = {f"channels.{channel}.accounts.{account}": own, **blocks}
-    name = "dmHistoryLimit" if peer else "historyLimit"
-    choices = [(f"{path}.{name}", block.get(name)) for path, block in blocks.items()]
+    blocks: list[KeyPath] = [("channels", channel)]
+    if traits.history_batches and accounts_of(config, channel).get(account):
+        blocks.insert(0, account_path(config, channel, account))
+    paths = [(*block, "dmHistoryLimit" if peer else "historyLimit") for block in blocks]
     # An account's `dms` replaces the channel's as a whole.
-    if peer and (path := next((path for path, block in blocks.items() if "dms" in block), None)):
-        choices.insert(0, (f"{path}.dms.{peer}.historyLimit", dig(blocks[path], "dms", peer, "historyLimit")))
-    source, turns = next(((at, value) for at, value in choices if isinstance(value, int)), ("", 0))
-    if turns <= 0:
+    if peer and (holder := next((block for block in blocks if "dms" in section(config, *block)), None)):
+        paths.insert(0, (*holder, "dms", peer, "historyLimit"))
+    path = next((path for path in paths if isinstance(dig(config, *path), int)), None)
+    if path is None or (turns := dig(config, *path)) <= 0:
         return None
-    return HistoryLimit(turns, source, math.ceil(turns * 1.5) if traits.history_batches else turns)
+    most = math.ceil(turns * 1.5) if traits.history_batches else turns
+    return HistoryLimit(turns, ".".join(path), most, path)

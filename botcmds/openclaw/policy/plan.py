@@ -69,11 +69,20 @@ def ruled_channels(session: dict[str, Any]) -> list[str]:
     return [name for name in names if name and name == name.strip().lower() and name not in CHANNEL_NICKNAMES]
 
 
-def with_rules(traits: ReleaseTraits, config: dict[str, Any], asked: Mapping[Target, Rule]) -> dict[str, Any]:
-    """Other chats keep their rule, except on a channel whose own block had to go."""
+def with_rules(
+    traits: ReleaseTraits,
+    config: dict[str, Any],
+    asked: Mapping[Target, Rule],
+    *,
+    spare_channels: bool = False,
+) -> dict[str, Any]:
+    """Other chats keep their rule. A channel's block that would override a type's goes, unless spared."""
     session = deepcopy(section(config, "session"))
     for target, rule in asked.items():
         if isinstance(target, ChatType):
+            for channel in [] if spare_channels else ruled_channels(session):
+                if rule_of(traits, session, channel, target) != rule:
+                    del session["resetByChannel"][channel]
             _set_type(traits, session, target, rule)
         elif target == ALL:
             _write(traits, _block(session, "reset"), rule)
@@ -88,9 +97,6 @@ def with_rules(traits: ReleaseTraits, config: dict[str, Any], asked: Mapping[Tar
 
 
 def _set_type(traits: ReleaseTraits, session: dict[str, Any], target: ChatType, rule: Rule) -> None:
-    for channel in ruled_channels(session):
-        if rule_of(traits, session, channel, target) != rule:
-            del session["resetByChannel"][channel]
     before = {kind: rule_of(traits, session, OTHER_CHANNELS, kind) for kind in ChatType}
     _write(traits, _type_block(traits, session, target), rule)
     if rule_of(traits, session, OTHER_CHANNELS, target) != rule:
