@@ -15,6 +15,7 @@ from botcmds.openclaw.memory.files import NAME, PROFILE_NAME
 from botcmds.openclaw.policy.fixes import NEVER, OFF, SEPARATE, SHARED, VALUES, Fix, Subject, with_fix
 from botcmds.openclaw.policy.history_limit import history_limit
 from botcmds.openclaw.policy.maintenance import prune_minutes
+from botcmds.openclaw.policy.resolve import ResetMode
 
 COMMAND = "session policy fix"
 
@@ -91,7 +92,7 @@ def reset_later(call: Call, idle_minutes: int = 0) -> Advice | None:
     if not validated.is_usable:
         return None
     policy, _ = validated.rule_for(call.chat.channel, call.conversation.type)
-    present = DAY_MINUTES if policy.mode == "daily" else policy.idle_limit
+    present = DAY_MINUTES if policy.mode == ResetMode.DAILY else policy.idle_limit
     if present is None:
         return None
     value = _longer(Fix.RESET, max(idle_minutes, present)) or NEVER

@@ -14,7 +14,7 @@ from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
 from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.config.validation import Finding
-from botcmds.openclaw.policy.expiry import Clocks, Verdict
+from botcmds.openclaw.policy.expiry import Clock, Clocks, Verdict
 from botcmds.openclaw.policy.resolve import Policy, layers_for
 from botcmds.openclaw.releases import NEWEST, OLDEST, ReleaseTraits, version_text
 from botcmds.openclaw.stores.base import Entry
@@ -65,7 +65,7 @@ class Forecast:
             return verdict
         deadline = self.timeout.deadline(entry.last_message_at)
         comes_first = not verdict.is_expired if verdict.deadline is None else deadline < verdict.deadline
-        return Verdict(deadline <= self.now, deadline, "timeout") if comes_first else verdict
+        return Verdict(deadline <= self.now, deadline, Clock.TIMEOUT) if comes_first else verdict
 
     @property
     def verdict(self) -> Verdict | None:

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
+from enum import StrEnum
 
 from botcmds.base.durations import MINUTE
 from botcmds.base.times import local, moment_of, next_time
-from botcmds.openclaw.policy.resolve import Policy
+from botcmds.openclaw.policy.resolve import Policy, ResetMode
 from botcmds.openclaw.releases import ReleaseTraits
 from botcmds.openclaw.stores.base import Entry
 
@@ -13,13 +14,22 @@ _DAY = timedelta(days=1)
 _HORIZON = 253_370_764_800_000  # The year 9999.
 
 
+class Clock(StrEnum):
+    """What ends a conversation."""
+
+    DAILY = "daily"
+    IDLE = "idle"
+    TIMEOUT = "timeout"
+    """A chat's own timeout, which botcmds enforces."""
+
+
 @dataclass(frozen=True)
 class Verdict:
     is_expired: bool
     deadline: int | None
     """The first millisecond at which it is stale: to come if active, past if expired."""
-    clock: str | None
-    """`daily` or `idle`. None if nothing is scheduled, or if OpenClaw marked it for a reset."""
+    clock: Clock | None
+    """None if nothing is scheduled, or if OpenClaw marked it for a reset."""
 
 
 def last_boundary(traits: ReleaseTraits, hour: int, zone: tzinfo, now: int) -> int:
@@ -55,16 +65,16 @@ class Clocks:
                 return Verdict(False, moment, clock)
         return Verdict(False, None, None)
 
-    def stale_by(self, now: int) -> str | None:
+    def stale_by(self, now: int) -> Clock | None:
         """The clock that OpenClaw would blame for a message at `now`: the earlier, daily on a tie."""
         started, active = self._times(now)
         fired = {}
-        if self.policy.mode == "daily" and started < (
+        if self.policy.mode == ResetMode.DAILY and started < (
             boundary := last_boundary(self.traits, self.policy.at_hour, self.zone, now)
         ):
-            fired["daily"] = boundary
+            fired[Clock.DAILY] = boundary
         if (limit := self.policy.idle_limit) and now > active + limit * MINUTE:
-            fired["idle"] = active + limit * MINUTE
+            fired[Clock.IDLE] = active + limit * MINUTE
         return min(fired, key=fired.__getitem__, default=None)
 
     def _times(self, now: int) -> tuple[int, int]:
@@ -89,15 +99,15 @@ class Clocks:
         points = set(stored)
         if limit := self.policy.idle_limit:
             points.update(moment + limit * MINUTE + 1 for moment in stored)
-        if self.policy.mode == "daily":
+        if self.policy.mode == ResetMode.DAILY:
             for moment in {max(now, moment) for moment in stored}:
                 points.update(self._boundaries_near(moment))
         return points
 
-    def _expired_at(self, clock: str, now: int) -> int | None:
+    def _expired_at(self, clock: Clock, now: int) -> int | None:
         started, active = self._times(now)
         if not started:
             return None
-        if clock == "idle":
+        if clock is Clock.IDLE:
             return active + (self.policy.idle_limit or 0) * MINUTE + 1
         return min(next_time(time(self.policy.at_hour), started, self.zone), now)

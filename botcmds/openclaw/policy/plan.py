@@ -13,6 +13,7 @@ from botcmds.openclaw.config.validation import NEVER_MINUTES, validate
 from botcmds.openclaw.policy.resolve import (
     DEFAULT_HOUR,
     Policy,
+    ResetMode,
     layers_for,
     resolve_policy,
     type_keys,
@@ -37,8 +38,10 @@ class Rule:
     @property
     def policy(self) -> Policy:
         if self.hour is None:
-            return Policy("idle" if self.idle_minutes else "none", DEFAULT_HOUR, self.idle_minutes)
-        return Policy("daily", self.hour, self.idle_minutes)
+            return Policy(
+                ResetMode.IDLE if self.idle_minutes else ResetMode.NONE, DEFAULT_HOUR, self.idle_minutes
+            )
+        return Policy(ResetMode.DAILY, self.hour, self.idle_minutes)
 
 
 PRESETS: dict[str, dict[Target, Rule]] = {
@@ -60,7 +63,7 @@ def rule_of(traits: ReleaseTraits, session: dict[str, Any], channel: str, chat_t
             return None
     policy = resolve_policy(traits, session, channel, chat_type)
     idle = policy.idle_limit if (policy.idle_limit or 0) < NEVER_MINUTES else None
-    return Rule(policy.at_hour if policy.mode == "daily" else None, idle)
+    return Rule(policy.at_hour if policy.mode == ResetMode.DAILY else None, idle)
 
 
 def ruled_channels(session: dict[str, Any]) -> list[str]:
@@ -133,7 +136,7 @@ def _keep_dm_spelling(traits: ReleaseTraits, before: dict[str, Any], after: dict
 
 
 def _write(traits: ReleaseTraits, block: dict[str, Any], rule: Rule) -> None:
-    fields: dict[str, Any] = {"mode": rule.policy.mode}
+    fields: dict[str, Any] = {"mode": rule.policy.mode.value}
     if rule.hour is not None:
         fields["atHour"] = rule.hour
     elif type(block.get("atHour")) is int and 0 <= block["atHour"] <= 23:

@@ -1,6 +1,7 @@
 """Which reset rule applies to a chat. Pure."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 from botcmds.base.chat import ChatType
@@ -10,6 +11,12 @@ from botcmds.openclaw.releases import ReleaseTraits
 DEFAULT_HOUR = 4
 GLOBAL_RESET_PATH = "session.reset"
 LEGACY_KEY = "session.idleMinutes"
+
+
+class ResetMode(StrEnum):
+    DAILY = "daily"
+    IDLE = "idle"
+    NONE = "none"
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,7 @@ class ResetBlock:
 class Policy:
     """The values in effect, each with the block that it comes from. None is the built-in default."""
 
-    mode: str
+    mode: ResetMode
     at_hour: int
     idle_minutes: int | None
     """As OpenClaw carries it: it may be 0, or idle beside mode `none`."""
@@ -37,7 +44,7 @@ class Policy:
     @property
     def idle_limit(self) -> int | None:
         """The minutes of silence that end a conversation, if any do."""
-        return self.idle_minutes if self.idle_minutes and self.mode != "none" else None
+        return self.idle_minutes if self.idle_minutes and self.mode != ResetMode.NONE else None
 
 
 @dataclass(frozen=True)
@@ -83,16 +90,16 @@ def resolve_policy(
 
     mode, mode_key = first("mode")
     # Only a block's own `none` counts: it is not inherited.
-    is_implied = mode is None or (mode == "none" and mode_key != blocks[0].key)
+    is_implied = mode is None or (mode == ResetMode.NONE and mode_key != blocks[0].key)
     if not blocks:
         mode, is_implied = traits.default_mode, False
     elif blocks == [layers.legacy] and "resetByType" not in session:
-        mode, mode_key, is_implied = "idle", LEGACY_KEY, False
+        mode, mode_key, is_implied = ResetMode.IDLE, LEGACY_KEY, False
     elif is_implied:
-        mode, mode_key = "daily", blocks[0].key
+        mode, mode_key = ResetMode.DAILY, blocks[0].key
     hour, hour_key = first("atHour")
     idle, idle_key = first("idleMinutes")
-    if idle is None and mode == "idle":
+    if idle is None and mode == ResetMode.IDLE:
         idle = traits.bare_idle_minutes
     hour = DEFAULT_HOUR if hour is None else int(hour)
-    return Policy(mode, hour, idle and int(idle), mode_key, hour_key, idle_key, is_implied)
+    return Policy(ResetMode(mode), hour, idle and int(idle), mode_key, hour_key, idle_key, is_implied)

@@ -10,7 +10,7 @@ from botcmds.base.text import Text
 from botcmds.openclaw.channels import CHANNEL_NICKNAMES
 from botcmds.openclaw.config.load import section
 from botcmds.openclaw.config.validation import Finding
-from botcmds.openclaw.policy.resolve import LEGACY_KEY, Policy, layers_for, resolve_policy
+from botcmds.openclaw.policy.resolve import LEGACY_KEY, Policy, ResetMode, layers_for, resolve_policy
 from botcmds.openclaw.releases import ReleaseTraits
 
 
@@ -44,13 +44,13 @@ def _in_this_rule(traits: ReleaseTraits, policy: Policy, chat_type: ChatType) ->
         command = _make_idle(policy, chat_type, idle)
         fix = command if key == LEGACY_KEY else t('Add `mode: "idle"` there, or: {command}', command=command)
         yield Finding("block-without-mode", text, fix)
-    if policy.mode == "daily" and idle and idle >= DAY_MINUTES:
+    if policy.mode == ResetMode.DAILY and idle and idle >= DAY_MINUTES:
         text = t(
             "The idle limit of {idle} never gets to matter: the daily reset comes first, every day.",
             idle=format_minutes(idle),
         )
         yield Finding("idle-behind-daily", text, _make_idle(policy, chat_type, idle))
-    if policy.mode == "idle" and policy.idle_key is None:
+    if policy.mode == ResetMode.IDLE and policy.idle_key is None:
         if traits.bare_idle_minutes:
             text = t(
                 "`{key}` has no `idleMinutes`, which on this release means {idle}.",
@@ -60,7 +60,7 @@ def _in_this_rule(traits: ReleaseTraits, policy: Policy, chat_type: ChatType) ->
         else:
             text = t("`{key}` has no `idleMinutes`, so on this release it never expires.", key=key)
         yield Finding("idle-without-minutes", text, _make_idle(policy, chat_type, None))
-    if policy.mode == "none" and idle and policy.idle_key == key:
+    if policy.mode == ResetMode.NONE and idle and policy.idle_key == key:
         text = t("Mode `none` ignores the `idleMinutes` in `{key}`.", key=policy.idle_key)
         yield Finding("idle-ignored", text, _make_idle(policy, chat_type, idle))
 
@@ -82,9 +82,11 @@ def _between_layers(
     policies = {kind: resolve_policy(traits, session, channel, kind) for kind in ChatType}
     here, thread = policies[chat_type], policies[ChatType.THREAD]
     relaxed = [
-        policy for policy in (policies[ChatType.GROUP], policies[ChatType.DIRECT]) if policy.mode != "daily"
+        policy
+        for policy in (policies[ChatType.GROUP], policies[ChatType.DIRECT])
+        if policy.mode != ResetMode.DAILY
     ]
-    if thread.mode == "daily" and relaxed:
+    if thread.mode == ResetMode.DAILY and relaxed:
         fix = _make_idle(thread, ChatType.THREAD, relaxed[0].idle_limit)
         hour = f"{thread.at_hour:02}:00"
         if thread.mode_key == "session.resetByType.thread":
@@ -101,7 +103,7 @@ def _between_layers(
             )
             yield Finding("thread-not-inheriting", text, fix)
     inherits_idle = layers.type and here.idle_key not in (None, layers.type.key)
-    if inherits_idle and here.mode == "daily" and (here.idle_minutes or 0) < DAY_MINUTES:
+    if inherits_idle and here.mode == ResetMode.DAILY and (here.idle_minutes or 0) < DAY_MINUTES:
         text = t("Besides the daily reset, this chat inherits the idle limit in `{key}`.", key=here.idle_key)
         rule = f"{target_of(None, chat_type)} daily {here.at_hour}"
         yield Finding("idle-inherited", text, t("`/session policy set {rule}`", rule=rule))
