@@ -7,7 +7,7 @@ from botcmds.base.reply import Reply
 from botcmds.base.text import Text, code, join, plain
 from botcmds.core.call import Call
 from botcmds.openclaw.policy.queue import resolve_queue
-from botcmds.openclaw.policy.resolve import ResetBlock, layers_for, resolve_policy
+from botcmds.openclaw.policy.resolve import ResetBlock, ResetMode, layers_for, resolve_policy
 from botcmds.openclaw.releases import version_text
 from botcmds.sessions.describe import (
     describe_idle,
@@ -62,8 +62,8 @@ async def policy(call: Call) -> Reply:
     return Reply(lines, data={"findings": [finding.id for finding in findings]})
 
 
-def _mode(forecast: Forecast) -> str:
-    return "daily" if forecast.policy.mode == "daily" else "idle"
+def _mode(forecast: Forecast) -> ResetMode:
+    return ResetMode.DAILY if forecast.policy.mode == ResetMode.DAILY else ResetMode.IDLE
 
 
 def _layer_lines(forecast: Forecast, *, has_own: bool) -> list[Text]:
