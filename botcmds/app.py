@@ -14,7 +14,7 @@ from botcmds.core import deduplicate
 from botcmds.core.bridge import load_bridge
 from botcmds.core.command import CommandTable
 from botcmds.core.confirm import CONFIRM
-from botcmds.core.context import Context
+from botcmds.core.context import Context, NoteKind
 from botcmds.core.delivery import deliver
 from botcmds.core.dispatch import Dispatcher
 from botcmds.core.feature import Changes, Feature
@@ -67,6 +67,7 @@ FEATURES: tuple[Feature, ...] = (
 COMMANDS = CommandTable([*(command for feature in FEATURES for command in feature.commands), CONFIRM])
 CHANGE_HANDLERS = [feature.on_change for feature in FEATURES if feature.on_change]
 
+_NOTES = {NoteKind.PINS: pins.FEATURE, NoteKind.RESTORED: resume.FEATURE}
 _PRUNE_EVERY_SECONDS = 3600
 _PRUNE_BATCH = 500
 
@@ -102,6 +103,7 @@ class App:
             messenger=Messenger(settings, openclaw),
             scheduler=Scheduler(),
             commands=COMMANDS,
+            prompt_notes={kind: each.prompt_notes for kind, each in _NOTES.items() if each.prompt_notes},
         )
         handlers = {command.path: run for feature in FEATURES for command, run in feature.commands.items()}
         self.dispatcher = Dispatcher(self.context, handlers)

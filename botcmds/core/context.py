@@ -1,8 +1,10 @@
 """What the features work with, for one OpenClaw."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 
+from botcmds.base.chat import Chat
 from botcmds.core import service_lock
 from botcmds.core.command import CommandTable
 from botcmds.core.messenger import Messenger
@@ -13,6 +15,13 @@ from botcmds.openclaw.installation import Installation
 from botcmds.openclaw.rpc.client import GatewayClient
 from botcmds.storage.database import Database
 from botcmds.storage.event_log import EventLog
+
+
+class NoteKind(StrEnum):
+    """What botcmds adds to every turn of a chat."""
+
+    PINS = "pins"
+    RESTORED = "restored"
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,8 @@ class Context:
     messenger: Messenger
     scheduler: Scheduler
     commands: CommandTable
+    prompt_notes: Mapping[NoteKind, Callable[["Context", str, Chat | None], Awaitable[str]]]
+    """Those features' `prompt_notes`, for the model of the next prompt."""
 
     def is_service_running(self) -> bool:
         """Whether `botcmds run` is at work, in this process or in another."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cache
 from typing import Any
 
@@ -13,6 +14,13 @@ NEWEST: Version = (2026, 9, 6)
 
 _QUEUE_MODES = ("steer", "followup", "collect", "interrupt")
 _BACKLOG = {"steer+backlog": "steer-backlog"}
+
+
+class CompactionRule(StrEnum):
+    BEFORE_TURN = "before-turn"
+    """If the last prompt, its reply and the new message reach the threshold."""
+    AFTER_REPLY = "after-reply"
+    """If that reply and its prompt do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +107,20 @@ class ReleaseTraits:
     hooks_by_name: bool = False
     """An internal hook can be turned on by its own entry."""
 
+    compaction_rule: CompactionRule | None = None
+    """None where the formula has not been checked."""
+    reset_carries: int = 0
+    """How many messages a timed reset carries over."""
+    loaded_bytes_per_token: int | None = None
+    """Only the end of a transcript is loaded: this much for each token of the model's window."""
+    quotes_transcript: bool = False
+    """Telegram repeats the transcript's latest messages beside each new one."""
+    maintenance_mode: str = "warn"
+    pruned_chats: frozenset[str] = frozenset({"direct", "room"})
+    """The chats whose conversation maintenance removes after a long silence."""
+
+    sandbox_hides_memory: bool = True
+    """A sandbox that may not write the workspace is prompted from a copy, which lacks MEMORY.md."""
     memory_in_groups: bool = True
     memory_file_cap: int = 20_000
     memory_total_cap: int | None = None
@@ -139,10 +161,11 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     (2026, 3, 1): {"accounts_share_group_rules": False},
     (2026, 3, 2): {"skip_race": False},
     (2026, 3, 7): _skipped("discord", "telegram-dm"),
-    (2026, 3, 13): {"memory_total_cap": 150_000},
-    (2026, 3, 22): {"bare_idle_minutes": 0},
+    (2026, 3, 13): {"memory_total_cap": 150_000, "compaction_rule": CompactionRule.AFTER_REPLY},
+    (2026, 3, 22): {"bare_idle_minutes": 0, "compaction_rule": None},
     (2026, 3, 24): {**_skipped("discord", "telegram-dm", "telegram-topic"), "dispatch_hook": True},
     (2026, 4, 10): {"light_runs": True, "consolidates": False, "hooks_by_name": True},
+    (2026, 4, 20): {"maintenance_mode": "enforce"},
     (2026, 4, 21): {
         "memory_file_cap": 12_000,
         "memory_total_cap": 60_000,
@@ -187,6 +210,9 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "held_sessions": True,
         "patch_saves_model": True,
         "history_batches": True,
+        "reset_carries": 6,
+        "pruned_chats": frozenset({"direct"}),
+        "sandbox_hides_memory": False,
         "consolidates": True,
         "memory_in_groups": False,
         "memory_follows_links": False,
@@ -197,7 +223,15 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     },
     (2026, 9, 3): {"typed_owner_ids": False},
     (2026, 9, 4): {"gap_day_defect": False},
-    (2026, 9, 6): {"plugins_hot_load": True, "session_hot_load": True, "silent_commands": True},
+    (2026, 9, 6): {
+        "plugins_hot_load": True,
+        "session_hot_load": True,
+        "silent_commands": True,
+        "compaction_rule": CompactionRule.BEFORE_TURN,
+        "loaded_bytes_per_token": 8,
+        "quotes_transcript": True,
+        "pruned_chats": frozenset(),
+    },
 }
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from botcmds.base.text import utf16_length
 from botcmds.openclaw.channels.keys import is_room
+from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.memory.trust import Trust, has_other_memory_plugin, is_enforced, trust_of
 from botcmds.openclaw.releases import ReleaseTraits
 from botcmds.openclaw.view import View
@@ -19,7 +20,7 @@ PROFILE_NAME = "USER.md"
 MAX_BYTES = 2 * 1024 * 1024
 """OpenClaw does not read a larger file at all."""
 
-_SMALLEST_SHARE = 64
+SMALLEST_SHARE = 64
 # What JavaScript's trimEnd removes, which is not what Python's rstrip does.
 _JS_BLANKS = " \t\n\v\f\r\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -186,10 +187,25 @@ def file_cap(view: View, agent: str, name: str) -> int:
     return min(cap, view.traits.user_file_cap or cap) if name == PROFILE_NAME else cap
 
 
+def total_cap(view: View, agent: str) -> int | None:
+    return _limit(view, agent, "bootstrapTotalMaxChars") or view.traits.memory_total_cap
+
+
+def is_sandboxed(view: View, agent: str, key: str | None) -> bool:
+    """Whether the prompt is built from a sandbox's copy of the workspace. Without a key, in every chat."""
+    mode, access = (view.agent_setting(agent, "sandbox", name) for name in ("mode", "workspaceAccess"))
+    is_other = key is not None and key != f"agent:{agent}:{dig(view.data, 'session', 'mainKey') or 'main'}"
+    return (
+        view.traits.sandbox_hides_memory
+        and access != "rw"
+        and (mode == "all" or (mode == "non-main" and is_other))
+    )
+
+
 def _cap(view: View, agent: str, workspace: Path, entries: dict[str, os.DirEntry[str]]) -> int:
     traits = view.traits
     cap = file_cap(view, agent, NAME)
-    left = _limit(view, agent, "bootstrapTotalMaxChars") or traits.memory_total_cap
+    left = total_cap(view, agent)
     if left is None:
         return cap
     before = [entries[name] for name in traits.files_before_memory if name in entries]
@@ -199,7 +215,7 @@ def _cap(view: View, agent: str, workspace: Path, entries: dict[str, os.DirEntry
     # A file never has more characters than bytes, so most workspaces need no reading.
     if left - sum(map(_size, before)) < cap:
         left -= sum(min(_length(Path(entry)), file_cap(view, agent, entry.name)) for entry in before)
-    return min(cap, left) if left >= _SMALLEST_SHARE else 0
+    return min(cap, left) if left >= SMALLEST_SHARE else 0
 
 
 def _limit(view: View, agent: str, name: str) -> int:

@@ -66,6 +66,16 @@ def has_other_memory_plugin(view: View) -> bool:
     return _memory_plugin(view) not in (None, _OWN_MEMORY_PLUGIN)
 
 
+def is_searchable(view: View, agent: str) -> bool:
+    """Whether the config gives the assistant OpenClaw's own memory tools."""
+    switches = (
+        view.agent_setting(agent, "memorySearch", "enabled"),
+        dig(view.data, "memory", "search", "enabled"),
+    )
+    denied = {"memory_search", "group:memory"} & set(map(str, items(view.data, "tools", "deny")))
+    return _memory_plugin(view) == _OWN_MEMORY_PLUGIN and False not in switches and not denied
+
+
 def workspace_name(real_path: str, system: str) -> str:
     """How OpenClaw spells a workspace in a record's key. `system` is `os.name`."""
     name = real_path.replace("\\", "/")

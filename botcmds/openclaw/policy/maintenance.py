@@ -4,7 +4,10 @@ import re
 from typing import Any
 
 from botcmds.base.durations import DAY_MINUTES, MINUTE
+from botcmds.openclaw.channels.keys import is_room
 from botcmds.openclaw.config.load import dig
+from botcmds.openclaw.releases import ReleaseTraits
+from botcmds.openclaw.stores.base import Entry
 
 PRUNE_AFTER = ("session", "maintenance", "pruneAfter")
 _DEFAULT_MINUTES = 30 * DAY_MINUTES
@@ -18,3 +21,15 @@ def prune_minutes(config: dict[str, Any]) -> int:
     if not re.fullmatch(f"(?:{_AMOUNT})+", written):
         return _DEFAULT_MINUTES
     return round(sum(float(amount) * _UNIT_MINUTES[unit] for amount, unit in re.findall(_AMOUNT, written)))
+
+
+def pruned_at(traits: ReleaseTraits, config: dict[str, Any], key: str, entry: Entry) -> int | None:
+    """From then on, any other chat's message removes this conversation. None if it is left alone."""
+    mode = dig(config, "session", "maintenance", "mode") or traits.maintenance_mode
+    is_spared = ("room" if is_room(key) else "direct") not in traits.pruned_chats
+    minutes = prune_minutes(config)
+    return (
+        None
+        if is_spared or mode != "enforce" or not (minutes and entry.updated_at)
+        else entry.updated_at + minutes * MINUTE + 1
+    )

@@ -3,7 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path, PureWindowsPath
@@ -13,6 +13,7 @@ from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text
 from botcmds.openclaw.config.load import dig, items, section
+from botcmds.openclaw.stores.branch import Branch
 from botcmds.openclaw.stores.transcripts import Ending, Event, Pointer, TranscriptMessage, message_in
 
 _LAST_MS = 253_370_764_800_000  # The year 9999: later times cannot be shown.
@@ -83,6 +84,10 @@ class Entry:
         provider = str(self.raw.get("providerOverride") or self.raw.get("modelProvider"))
         return any(provider in section(self.raw, name) for name in ("cliSessionBindings", "cliSessionIds"))
 
+    @property
+    def has_prompt_report(self) -> bool:
+        return bool(items(self.raw, "systemPromptReport", "injectedWorkspaceFiles"))
+
     def injected_sizes(self, name: str) -> list[object]:
         """How long the workspace file was when it went into the prompt. Empty if not recorded."""
         listed = items(self.raw, "systemPromptReport", "injectedWorkspaceFiles")
@@ -134,6 +139,10 @@ class Store(ABC):
     @abstractmethod
     def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
         """A transcript's message events, each with its position."""
+
+    @abstractmethod
+    def branch(self, pointer: Pointer) -> AbstractContextManager[Branch]:
+        """All of that session id's live events, cold storage included. Keep it open only briefly."""
 
     @abstractmethod
     def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:

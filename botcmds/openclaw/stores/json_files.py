@@ -20,10 +20,11 @@ from botcmds.base.reply import Problem
 from botcmds.openclaw.config.load import items
 from botcmds.openclaw.readonly import Signature, signature
 from botcmds.openclaw.stores.base import Entry, Store, entry_from
+from botcmds.openclaw.stores.branch import Branch
+from botcmds.openclaw.stores.json_branch import BLOCK_BYTES, JsonBranch
 from botcmds.openclaw.stores.json_index import JsonIndex, read_index
 from botcmds.openclaw.stores.transcripts import (
     MAX_ENDINGS,
-    MAX_EVENT_BYTES,
     MAX_EVENTS,
     Ending,
     Event,
@@ -33,7 +34,6 @@ from botcmds.openclaw.stores.transcripts import (
 )
 
 _MAX_READS = 3
-_BLOCK_BYTES = 32 * 1024
 _COMPACTIONS_WITHIN_BYTES = 512 * 1024
 _MAX_TRANSCRIPTS_COMPARED = 200
 _LONGEST_RENAME = 2 * SECOND
@@ -137,8 +137,13 @@ class JsonStore(Store):
 
     def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
         with self._open(pointer) as file:
-            for position, line in islice(_backwards(file) if newest_first else _forwards(file), MAX_EVENTS):
-                yield position, parse_event(line)
+            branch = JsonBranch(file)
+            yield from islice(branch.backwards() if newest_first else branch.forwards(0), MAX_EVENTS)
+
+    @contextmanager
+    def branch(self, pointer: Pointer) -> Iterator[Branch]:
+        with self._open(pointer) as file:
+            yield JsonBranch(file)
 
     def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
         with self._open(pointer) as file:
@@ -209,7 +214,7 @@ class JsonStore(Store):
 
     def _began(self, pointer: Pointer) -> int | None:
         with self._open(pointer) as file:
-            return time_of(parse_event(file.readline(_BLOCK_BYTES)))
+            return time_of(parse_event(file.readline(BLOCK_BYTES)))
 
     @property
     def _files(self) -> dict[str, _File]:
@@ -248,26 +253,3 @@ def _list(folder: Path, version: object) -> dict[str, _File]:
         stamp = f"{match['day']}T{match['clock'].replace('-', ':')}" if match["day"] else None
         files[match["id"]] = _File(match[0], match["id"], match["topic"], time_of({"timestamp": stamp}))
     return files
-
-
-def _forwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """Lines with their positions. An oversized one comes in pieces, none of which is an event."""
-    position = 0
-    while line := file.readline(MAX_EVENT_BYTES):
-        yield position, line
-        position += len(line)
-
-
-def _backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    start, partial = file.seek(0, os.SEEK_END), b""
-    while start:
-        size = min(start, max(_BLOCK_BYTES, len(partial)))
-        if len(partial) > MAX_EVENT_BYTES:
-            partial = b""  # What is left of that line is no event.
-        start = file.seek(start - size)
-        block = file.read(size) + partial
-        position, lines = start + len(block), block.split(b"\n")
-        partial = lines.pop(0) if start else b""
-        for line in reversed(lines):
-            yield position - len(line), line
-            position -= len(line) + 1

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,11 @@ from typing import Any
 from botcmds.base.i18n import t
 from botcmds.openclaw.readonly import database_signature, read_only, signature
 from botcmds.openclaw.stores.base import Entry, Store, entry_from, whole_number
+from botcmds.openclaw.stores.branch import END, Branch
+from botcmds.openclaw.stores.json_branch import JsonBranch
+from botcmds.openclaw.stores.sqlite_branch import SizeCache, SqliteBranch
 from botcmds.openclaw.stores.transcripts import (
     MAX_ENDINGS,
-    MAX_EVENT_BYTES,
     MAX_EVENTS,
     Ending,
     Event,
@@ -24,30 +27,25 @@ from botcmds.openclaw.stores.transcripts import (
 )
 
 _PAGE = 40
-_LAST_SEQ = 2**62
 _REMEMBERED_ENTRIES = 128
-_TABLES = ("session_windows", "transcript_events", "transcript_event_identities")
+_COLD = "session_transcript_cold_archives"
+_ARCHIVE = f"select archive_name, archive_blob from {_COLD} where session_id = ?"
+_WINDOWS = """
+    select session_id, previous_session_id, reason, created_at from session_windows
+    where session_key = ? order by updated_at desc limit ?
+"""
 _CONTINUATIONS = ("compaction", "fork", "rewind", "switch", "recovery")
 """Reasons for a new session id under which the conversation goes on."""
 
 _HAS_TABLE = "select 1 from sqlite_master where name = ?"
 _STAMP = "coalesce(last_interaction_at, updated_at)"
-_OF_TYPE = """
-    select i.seq, e.created_at, e.event_json, e.event_zstd
-    from transcript_event_identities i cross join transcript_events e using (session_id, seq)
-    where i.session_id = ?1 and i.event_type = ?2 and i.seq > max(?3, {start}) and i.seq < ?4
-    order by i.seq {order} limit ?5
-"""
-_LAST_RESET = """coalesce((
-    select max(seq) from transcript_event_identities
-    where session_id = ?1 and event_type = 'reset' and seq < ?4
-), -1)"""
 
 
 class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._known_inode: int | None = None
+        self._sizes = SizeCache()
         self._last_clocks: tuple[object, list[tuple[str, int, int]]] = None, []
         # Opening the file takes most of a command's time, as SQLite parses the whole schema.
         self._remembered = lru_cache(_REMEMBERED_ENTRIES)(self._read)
@@ -108,65 +106,96 @@ class SqliteStore(Store):
         return Pointer(entry.session_id)
 
     def endings(self, key: str, entry: Entry, earlier_ids: list[str]) -> list[Ending]:
-        windows = self._query_transcripts(
-            "select session_id, previous_session_id, reason, created_at from session_windows"
-            " where session_key = ? order by updated_at desc limit ?",
-            key,
-            MAX_ENDINGS,
-        )
-        windows.sort(key=lambda window: window[3])
-        endings = [
+        if not self.path.exists():
+            return []
+        with self._connect() as connection:
+            schema = _schema(connection)
+            windows = (
+                connection.execute(_WINDOWS, (key, MAX_ENDINGS)).fetchall()
+                if "session_windows" in schema
+                else []
+            )
+            windows.sort(key=lambda window: window[3])
+            endings: list[Ending] = []
+            copied: set[str] = set()
+            for session_id in dict.fromkeys([entry.session_id, *(window[0] for window in reversed(windows))]):
+                # A rewind copies every event to a new id, the resets too.
+                if session_id not in copied and (branch := self._branch(connection, schema, session_id)):
+                    copied |= branch.copies()
+                    for seq, at, event in branch.of_type("reset", -1, END, MAX_ENDINGS, "desc"):
+                        endings.append(
+                            Ending(time_of(event) or at, Pointer(session_id, seq), event.get("reason"))
+                        )
+        endings += [
             Ending(created_at, Pointer(previous))
             for (previous, *_), (_, follows, reason, created_at) in pairwise(windows)
-            if follows == previous and reason not in _CONTINUATIONS
+            if follows == previous and reason not in _CONTINUATIONS and previous not in copied
         ]
-        for session_id in {entry.session_id, *(window[0] for window in windows)}:
-            for seq, at, event in self._of_type(Pointer(session_id), "reset", MAX_ENDINGS):
-                endings.append(Ending(at, Pointer(session_id, seq), event.get("reason")))
         return sorted(endings, key=lambda ending: ending.at)[-MAX_ENDINGS:]
 
     def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
         passed = None
         for _ in range(MAX_EVENTS // _PAGE):
             page = self._rows(pointer, "message", _PAGE, newest_first=newest_first, passed=passed)
-            yield from ((seq, _unpack(text, packed)) for seq, _, text, packed in page)
+            yield from ((seq, event) for seq, _, event in page)
             if len(page) < _PAGE:
                 return
             passed = page[-1][0]
 
     def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
-        return [(at, event) for _, at, event in reversed(self._of_type(pointer, "compaction", MAX_ENDINGS))]
+        rows = self._rows(pointer, "compaction", MAX_ENDINGS, newest_first=True)
+        return [(time_of(event) or at, event) for _, at, event in reversed(rows)]
 
-    def _of_type(self, pointer: Pointer, kind: str, count: int) -> list[tuple[int, int, Event]]:
-        rows = self._rows(pointer, kind, count, newest_first=True)
-        events = ((seq, created_at, _unpack(text, packed)) for seq, created_at, text, packed in rows)
-        return [(seq, time_of(event) or created_at, event) for seq, created_at, event in events]
+    @contextmanager
+    def branch(self, pointer: Pointer) -> Iterator[Branch]:
+        with self._open_branch(pointer.session_id) as branch:
+            yield branch or JsonBranch(BytesIO())
 
     def _rows(
         self, pointer: Pointer, kind: str, count: int, *, newest_first: bool, passed: int | None = None
-    ) -> list[tuple[Any, ...]]:
-        """Those beyond `passed` and, unless they are resets, within the one conversation."""
-        after, before = -1, _LAST_SEQ if pointer.end is None else pointer.end
-        if passed is not None:
-            after, before = (after, passed) if newest_first else (passed, before)
-        sql = _OF_TYPE.format(
-            start=-1 if kind == "reset" else _LAST_RESET,
-            order="desc" if newest_first else "asc",
-        )
-        return self._query_transcripts(sql, pointer.session_id, kind, after, before, count)
-
-    def _query_transcripts(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        """Earlier releases lack some of these tables, and compress no events."""
-        if not self.path.exists():
-            return []
-        with self._connect() as connection:
-            listing = "select name, sql like '%event_zstd%' from sqlite_master where name in (?, ?, ?)"
-            tables = dict(connection.execute(listing, _TABLES))
-            if any(name in sql and name not in tables for name in _TABLES):
+    ) -> list[tuple[int, int, Event]]:
+        """Those beyond `passed`, within the one conversation."""
+        with self._open_branch(pointer.session_id) as branch:
+            if branch is None:
                 return []
-            if not tables.get("transcript_events"):
-                sql = sql.replace("e.event_zstd", "null")
-            return connection.execute(sql, parameters).fetchall()
+            before = END if pointer.end is None else pointer.end
+            after, _ = branch.latest("reset", before=before) or (-1, {})
+            if passed is not None:
+                after, before = (after, passed) if newest_first else (passed, before)
+            return branch.of_type(kind, after, before, count, "desc" if newest_first else "asc")
+
+    @contextmanager
+    def _open_branch(self, session_id: str) -> Iterator[SqliteBranch | None]:
+        if not self.path.exists():
+            yield None
+            return
+        with self._connect() as connection:
+            connection.execute("begin")  # Every read sees the same moment.
+            yield self._branch(connection, _schema(connection), session_id)
+
+    def _branch(
+        self, connection: sqlite3.Connection, schema: dict[str, str], session_id: str
+    ) -> SqliteBranch | None:
+        """None on a release that lacks the tables."""
+        if _COLD in schema and (cold := connection.execute(_ARCHIVE, [session_id]).fetchone()):
+            from botcmds.openclaw.stores.cold import thaw
+
+            folder = (
+                self.path.parent.with_name("sessions")
+                if self.path.parent.name == "agent"
+                else self.path.parent
+            )
+            try:
+                connection = thaw(cold[1] or folder / "cold" / Path(cold[0]).name, session_id)
+            except OSError as error:
+                cause = t(
+                    "It is in cold storage, and its archive cannot be read: {reason}", reason=error.strerror
+                )
+                raise self._unreadable(cause) from None
+            schema = _schema(connection)
+        if "transcript_events" not in schema or "transcript_event_identities" not in schema:
+            return None
+        return SqliteBranch(connection, schema, session_id, self._sizes)
 
     def _query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         if not self.path.exists():
@@ -196,12 +225,9 @@ def sqlite_path_for(store: Path) -> Path:
     return store.with_name("openclaw-agent.sqlite")
 
 
-def _unpack(text: str | None, packed: bytes | None) -> Event:
-    if text is not None or packed is None:
-        return parse_event(text or "")
-    import zstandard
-
-    try:
-        return parse_event(zstandard.ZstdDecompressor().stream_reader(packed).read(MAX_EVENT_BYTES))
-    except zstandard.ZstdError:
-        return {}
+def _schema(connection: sqlite3.Connection) -> dict[str, str]:
+    """The tables that bear on transcripts, each with its SQL."""
+    listing = (
+        "select name, sql from sqlite_master where type = 'table' and (name like '%transcript%' or name = ?)"
+    )
+    return dict(connection.execute(listing, ["session_windows"]))
