@@ -10,7 +10,7 @@ from botcmds.base.durations import DAY
 from botcmds.base.i18n import language
 from botcmds.base.reply import Reply
 from botcmds.base.times import now_ms
-from botcmds.core import deduplicate
+from botcmds.core import deduplicate, languages
 from botcmds.core.bridge import load_bridge
 from botcmds.core.command import CommandTable
 from botcmds.core.confirm import CONFIRM
@@ -61,7 +61,7 @@ FEATURES: tuple[Feature, ...] = (
     probe.FEATURE,
     memory_trace.FEATURE,
     overnight.FEATURE,
-    Feature(commands={HELP: show_help}),
+    Feature(commands={HELP: show_help}, prune=languages.prune),
     Feature(prune=reset_log.prune),
 )
 COMMANDS = CommandTable([*(command for feature in FEATURES for command in feature.commands), CONFIRM])

@@ -11,6 +11,7 @@ from botcmds.base.i18n import choose_language, language, t
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text
 from botcmds.core.context import Context
+from botcmds.core.languages import known_language
 from botcmds.core.platforms import PlatformError
 from botcmds.openclaw.channels.telegram import PLACE, Claim, claim_of
 from botcmds.openclaw.channels.telegram_superseded import superseded_by
@@ -59,7 +60,9 @@ class DroppedMessages:
         if not dropped:
             return
         typed = " ".join([command.text, *map(_words, dropped)])
-        with language(choose_language(command.locale, typed, self._context.settings.language)):
+        with language(
+            choose_language(known_language(self._context, command), typed, self._context.settings.language)
+        ):
             reply = _notice(dropped, chat)
         try:
             await self._context.messenger.notify(chat, reply)

@@ -4,6 +4,7 @@ import re
 from fractions import Fraction
 
 from botcmds.base.i18n import t
+from botcmds.base.numerals import with_digits
 from botcmds.base.reply import Problem
 from botcmds.base.spelling import fold
 from botcmds.base.text import Text, excerpt, join
@@ -18,23 +19,25 @@ _SPELLINGS = {
     1: "ms msec millisecond milliseconds 毫秒",
     SECOND: "s sec secs second seconds 秒 秒钟",
     MINUTE: "m min mins minute minutes 分 分钟 分鐘",
+    15 * MINUTE: "刻 刻钟",
     HOUR: "h hr hrs hour hours 时 小时 小時 钟头",
     DAY: "d day days 天 日",
-    7 * DAY: "w week weeks 周 週 星期",
+    7 * DAY: "w week weeks 周 週 星期 礼拜",
+    30 * DAY: "mo month months 月",
+    365 * DAY: "y year years 年",
 }
 _UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
-_DIGITS = {**{digit: value for value, digit in enumerate("一二三四五六七八九", 1)}, "两": 2, "兩": 2}
-_DIGIT = f"[{''.join(_DIGITS)}]"
 _PART = re.compile(
-    rf"(?P<number>[0-9]{{1,12}}(?:\.[0-9]{{1,6}})?|{_DIGIT}?十{_DIGIT}?|{_DIGIT}|半) ?"
-    r"(?:[个個](?P<half>半)?)?"
-    rf"(?P<unit>{'|'.join(sorted(_UNITS, key=len, reverse=True))})(?![a-z]) ?"
+    r"(?P<number>[0-9]{1,12}(?:\.[0-9]{1,6})?|半|half(?: an?)?|an?(?= ))"
+    r" ?(?:[个個]?(?P<half>半|and a half)? ?)"
+    rf"(?P<unit>{'|'.join(sorted(_UNITS, key=len, reverse=True))})(?![a-z])"
+    r"(?P<half_after>半$| and a half$)?(?:,| and|零|又)? ?"
 )
 
 
 def parse_duration(typed: str) -> int:
-    """Read `30m`, `1h30m`, `1.5 hours`, `30分钟` or `半小时`. Raises Problem, and never guesses a unit."""
-    text, shown = fold(typed).rstrip(".。"), excerpt(typed, 30)
+    """Read `1h30m`, `an hour and a half` or `一个半小时`. Raises Problem, and never guesses a unit."""
+    text, shown = with_digits(fold(typed).rstrip(".。")), excerpt(typed, 30)
     if re.fullmatch(r"[0-9]{1,12}", text):
         raise Problem(
             t("{number} minutes, hours or days? Write `{number}m`, `{number}h` or `{number}d`.", number=text)
@@ -42,7 +45,9 @@ def parse_duration(typed: str) -> int:
     total, position, units = Fraction(0), 0, []
     while match := _PART.match(text, position):
         units.append(_UNITS[match["unit"]])
-        total += (_amount(match["number"]) + Fraction(bool(match["half"]), 2)) * units[-1]
+        total += (_amount(match["number"]) + Fraction(bool(match["half"] or match["half_after"]), 2)) * units[
+            -1
+        ]
         position = match.end()
     if (
         not units
@@ -65,12 +70,9 @@ def parse_minutes(typed: str) -> int:
 
 
 def _amount(number: str) -> Fraction:
-    if number == "半":
-        return Fraction(1, 2)
-    if number[0].isascii():
+    if number[0].isdecimal():
         return Fraction(number)
-    tens, ten, ones = number.rpartition("十")
-    return Fraction((10 * _DIGITS.get(tens, 1) if ten else 0) + _DIGITS.get(ones, 0))
+    return Fraction(1) if number in ("a", "an") else Fraction(1, 2)
 
 
 def _by_unit(minutes: int) -> tuple[int, int, int]:

@@ -13,6 +13,10 @@ from botcmds.base.text import Span, Text, plain
 DOMAIN = "botcmds"
 LOCALES = {"en": "en", "zh": "zh_CN"}
 _HAN = re.compile("[\u3400-\u9fff]")
+_WORD = re.compile(r"(?<![/\w:])[a-z]+(?![\w:])", re.ASCII)
+_EVERYDAY_ENGLISH = frozenset(
+    ["i", "my", "we", "our", "you", "your", "the", "is", "are", "was", "did", "what", "how", "please", "of"]
+)
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _current = ContextVar("language", default="en")
 
@@ -36,8 +40,17 @@ def language_of(locale: str | None) -> str | None:
     return primary if primary in LOCALES else None
 
 
+def language_written(text: str) -> str | None:
+    """None where only the words of a command, or a name, show: those are the same in every language."""
+    words = _WORD.findall(text.lower())
+    is_english = not _EVERYDAY_ENGLISH.isdisjoint(words)
+    if (characters := len(_HAN.findall(text))) and (not is_english or characters > len(words)):
+        return "zh"
+    return "en" if is_english else None
+
+
 def choose_language(locale: str | None, typed: str, default: str) -> str:
-    return language_of(locale) or ("zh" if _HAN.search(typed) else default)
+    return language_written(typed) or language_of(locale) or default
 
 
 @cache

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from botcmds.base.chat import Request, Way
-from botcmds.base.i18n import choose_language, language, t
+from botcmds.base.i18n import current_language, language, t
 from botcmds.base.reply import Problem, Progress, Reply
 from botcmds.base.spelling import fold
 from botcmds.base.text import code
@@ -16,6 +16,7 @@ from botcmds.core.confirm import CONFIRM, redeem
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.core.feature import Handler
+from botcmds.core.languages import known_language, learn_language
 from botcmds.core.parser import MAX_COMMAND_CHARACTERS, Parsed, parse
 from botcmds.core.rate_limit import RateLimit
 from botcmds.openclaw.channels import resolve_account
@@ -46,8 +47,7 @@ class Dispatcher:
             await context.db.unlocked()
         if not self._is_first_copy(request, parsed, now):
             return None
-        chosen = choose_language(request.locale, text, context.settings.language)
-        with language(chosen):
+        with language(known_language(context, request) or context.settings.language):
             if request.role is None and not self._rate_limit.allows(chat.channel, request.sender.id):
                 limit = self._rate_limit.per_minute
                 return Problem(
@@ -59,17 +59,7 @@ class Dispatcher:
         context.events.record(Event(now, kind, chat, path, outcome, request.sender.id, reply.change or ""))
         if reply.change is not None:
             await context.openclaw.working_view()  # The next look must see an edit of ours, however big.
-        if (long_work := reply.then) is None:
-            return reply
-
-        async def then(progress: Progress) -> Reply:
-            with language(chosen):
-                try:
-                    return await long_work(progress)
-                except Exception as error:
-                    return self._failure(request, error)
-
-        return replace(reply, then=then)
+        return reply
 
     def _is_first_copy(self, request: Request, parsed: Parsed, now: int) -> bool:
         try:
@@ -83,18 +73,36 @@ class Dispatcher:
 
     async def _run(self, request: Request, parsed: Parsed, now: int) -> tuple[str, Reply]:
         """Also returns the command that ran, which for a confirmation is the one confirmed."""
-        path = parsed.path
         try:
             call = await self._call_for(request, parsed, now)
-            await _require_usable(call)
-            if call.command is CONFIRM:
-                call = redeem(call)
-                path = call.command.path
-                await _require_usable(call)
-            reply = await self.handlers[path](call)
         except Exception as error:
-            return path, self._failure(request, error)
-        return path, replace(reply, personal=True) if call.command.personal else reply
+            return parsed.path, self._failure(request, error)
+        with language(await learn_language(call) or self._context.settings.language):
+            try:
+                await _require_usable(call)
+                if call.command is CONFIRM:
+                    call = redeem(call)
+                    await _require_usable(call)
+                reply = await self.handlers[call.command.path](call)
+            except Exception as error:
+                return call.command.path, self._failure(request, error)
+            reply = self._with_guarded_work(request, reply)
+        return call.command.path, replace(reply, personal=True) if call.command.personal else reply
+
+    def _with_guarded_work(self, request: Request, reply: Reply) -> Reply:
+        """Long work goes on in the command's language, and its failure too is a reply."""
+        chosen = current_language()
+        if (long_work := reply.then) is None:
+            return reply
+
+        async def then(progress: Progress) -> Reply:
+            with language(chosen):
+                try:
+                    return await long_work(progress)
+                except Exception as error:
+                    return self._failure(request, error)
+
+        return replace(reply, then=then)
 
     async def _call_for(self, request: Request, parsed: Parsed, now: int) -> Call:
         if len(request.text) > MAX_COMMAND_CHARACTERS:

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from botcmds.base.chat import Chat
 from botcmds.base.durations import DAY
-from botcmds.base.i18n import choose_language
 from botcmds.base.reply import Problem
 from botcmds.core.call import Call
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
+from botcmds.core.languages import known_language
 from botcmds.openclaw.channels.keys import is_chat_key
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.stores.transcripts import Pointer
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 def note_asker(call: Call) -> None:
     """A command shows where, and perhaps in what language, to tell of this conversation's resets."""
-    language = choose_language(call.request.locale, call.request.text, "") or None
+    language = known_language(call.context, call.request)
     remember_chat(call.context, call.conversation.key, call.chat, language)
 
 
