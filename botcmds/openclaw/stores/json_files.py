@@ -123,7 +123,7 @@ class JsonStore(Store):
         known = [each for each in dict.fromkeys([*family, *earlier_ids]) if each != current.session_id]
         files = map(self._files.get, known[-MAX_ENDINGS:]) if known else ()
         endings = [Ending(file.reset_at, file.pointer) for file in files if file and file.reset_at]
-        opened = self._began(current)
+        opened = self.began(current)
         stored = entry.started_at or (entry.updated_at if entry.is_blank and not opened else None)
         began = stored or opened
         if began and not any(abs(ending.at - began) <= _LONGEST_START for ending in endings):
@@ -136,17 +136,17 @@ class JsonStore(Store):
         return sorted(endings, key=lambda ending: ending.at)
 
     def events(self, pointer: Pointer, *, newest_first: bool) -> Generator[tuple[int, Event], None, None]:
-        with self._open(pointer) as file:
+        with self.open(pointer) as file:
             branch = JsonBranch(file)
             yield from islice(branch.backwards() if newest_first else branch.forwards(0), MAX_EVENTS)
 
     @contextmanager
     def branch(self, pointer: Pointer) -> Iterator[Branch]:
-        with self._open(pointer) as file:
+        with self.open(pointer) as file:
             yield JsonBranch(file)
 
     def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
-        with self._open(pointer) as file:
+        with self.open(pointer) as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _COMPACTIONS_WITHIN_BYTES))
             tail = file.read()
         found: list[tuple[int, Event]] = []
@@ -190,7 +190,7 @@ class JsonStore(Store):
             at, later = match
             yield Ending(at, later, is_sure=is_sure)
             taken.add(later.session_id)
-            began, is_stored = self._began(later) or 0, False
+            began, is_stored = self.began(later) or 0, False
 
     def _is_claimed(self, reset_at: int, began: int) -> bool:
         """Whether another chat's new conversation explains the archive of `reset_at`.
@@ -202,7 +202,7 @@ class JsonStore(Store):
         since = heapq.nsmallest(
             _MAX_TRANSCRIPTS_COMPARED, (each for each in written if each[0] >= reset_at * 10**6)
         )
-        steps = [(self._began(Pointer("", file=name)) or 0, -1) for _, name in since]
+        steps = [(self.began(Pointer("", file=name)) or 0, -1) for _, name in since]
         steps += [(file.reset_at or 0, 1) for file in files]
         between = (step for at, step in sorted(steps) if reset_at < at < began)
         return 0 in accumulate(between, initial=1)
@@ -212,8 +212,8 @@ class JsonStore(Store):
         opening = self.messages(pointer, 3, newest_first=False)
         return next((origin for message in opening if (origin := message.room or message.sender_id)), "")
 
-    def _began(self, pointer: Pointer) -> int | None:
-        with self._open(pointer) as file:
+    def began(self, pointer: Pointer) -> int | None:
+        with self.open(pointer) as file:
             return time_of(parse_event(file.readline(BLOCK_BYTES)))
 
     @property
@@ -223,14 +223,16 @@ class JsonStore(Store):
         is_settled = now is not None and time.time_ns() - now[2] > 1_000_000_000
         return _list(self._folder, now if is_settled else object())
 
+    def path_of(self, pointer: Pointer) -> Path | None:
+        if os.path.isfile(path := self._folder / pointer.file):
+            return path
+        found = self._files.get(pointer.session_id)
+        return self._folder / found.name if found and os.path.isfile(self._folder / found.name) else None
+
     @contextmanager
-    def _open(self, pointer: Pointer) -> Iterator[BinaryIO]:
-        path = self._folder / pointer.file
+    def open(self, pointer: Pointer) -> Iterator[BinaryIO]:
         try:
-            if not path.is_file():
-                found = self._files.get(pointer.session_id)
-                path = self._folder / found.name if found else path
-            with path.open("rb") if path.is_file() else BytesIO() as file:
+            with path.open("rb") if (path := self.path_of(pointer)) else BytesIO() as file:
                 yield file
         except OSError as error:
             cause = t("I cannot read this conversation's transcript: {reason}", reason=error.strerror)

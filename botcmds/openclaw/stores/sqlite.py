@@ -34,7 +34,7 @@ _WINDOWS = """
     select session_id, previous_session_id, reason, created_at from session_windows
     where session_key = ? order by updated_at desc limit ?
 """
-_CONTINUATIONS = ("compaction", "fork", "rewind", "switch", "recovery")
+CONTINUATIONS = ("compaction", "fork", "rewind", "switch", "recovery")
 """Reasons for a new session id under which the conversation goes on."""
 
 _HAS_TABLE = "select 1 from sqlite_master where name = ?"
@@ -108,8 +108,8 @@ class SqliteStore(Store):
     def endings(self, key: str, entry: Entry, earlier_ids: list[str]) -> list[Ending]:
         if not self.path.exists():
             return []
-        with self._connect() as connection:
-            schema = _schema(connection)
+        with self.connect() as connection:
+            schema = schema_of(connection)
             windows = (
                 connection.execute(_WINDOWS, (key, MAX_ENDINGS)).fetchall()
                 if "session_windows" in schema
@@ -129,7 +129,7 @@ class SqliteStore(Store):
         endings += [
             Ending(created_at, Pointer(previous))
             for (previous, *_), (_, follows, reason, created_at) in pairwise(windows)
-            if follows == previous and reason not in _CONTINUATIONS and previous not in copied
+            if follows == previous and reason not in CONTINUATIONS and previous not in copied
         ]
         return sorted(endings, key=lambda ending: ending.at)[-MAX_ENDINGS:]
 
@@ -169,9 +169,9 @@ class SqliteStore(Store):
         if not self.path.exists():
             yield None
             return
-        with self._connect() as connection:
+        with self.connect() as connection:
             connection.execute("begin")  # Every read sees the same moment.
-            yield self._branch(connection, _schema(connection), session_id)
+            yield self._branch(connection, schema_of(connection), session_id)
 
     def _branch(
         self, connection: sqlite3.Connection, schema: dict[str, str], session_id: str
@@ -180,31 +180,30 @@ class SqliteStore(Store):
         if _COLD in schema and (cold := connection.execute(_ARCHIVE, [session_id]).fetchone()):
             from botcmds.openclaw.stores.cold import thaw
 
-            folder = (
-                self.path.parent.with_name("sessions")
-                if self.path.parent.name == "agent"
-                else self.path.parent
-            )
             try:
-                connection = thaw(cold[1] or folder / "cold" / Path(cold[0]).name, session_id)
+                connection = thaw(cold[1] or self.cold_path(cold[0]), session_id)
             except OSError as error:
                 cause = t(
                     "It is in cold storage, and its archive cannot be read: {reason}", reason=error.strerror
                 )
                 raise self._unreadable(cause) from None
-            schema = _schema(connection)
+            schema = schema_of(connection)
         if "transcript_events" not in schema or "transcript_event_identities" not in schema:
             return None
         return SqliteBranch(connection, schema, session_id, self._sizes)
 
+    def cold_path(self, name: str) -> Path:
+        folder = self.path.parent
+        return (folder.with_name("sessions") if folder.name == "agent" else folder) / "cold" / Path(name).name
+
     def _query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         if not self.path.exists():
             return []
-        with self._connect() as connection:
+        with self.connect() as connection:
             return connection.execute(sql, parameters).fetchall()
 
     @contextmanager
-    def _connect(self) -> Iterator[sqlite3.Connection]:
+    def connect(self) -> Iterator[sqlite3.Connection]:
         try:
             with read_only(self.path) as connection:
                 yield connection
@@ -225,7 +224,7 @@ def sqlite_path_for(store: Path) -> Path:
     return store.with_name("openclaw-agent.sqlite")
 
 
-def _schema(connection: sqlite3.Connection) -> dict[str, str]:
+def schema_of(connection: sqlite3.Connection) -> dict[str, str]:
     """The tables that bear on transcripts, each with its SQL."""
     listing = (
         "select name, sql from sqlite_master where type = 'table' and (name like '%transcript%' or name = ?)"

@@ -57,7 +57,7 @@ class SqliteBranch(Branch):
             where i.session_id = ?1 and i.event_type = ?2 and i.seq > ?3 and i.seq < ?4 {self._if_live()}
             order by i.seq {order} limit ?5
         """
-        return [(seq, at, _unpack(*data)) for seq, at, *data in self._all(sql, kind, after, before, count)]
+        return [(seq, at, unpack(*data)) for seq, at, *data in self._all(sql, kind, after, before, count)]
 
     def latest(self, *kinds: str, before: int = END) -> Placed | None:
         found = (row for kind in kinds for row in self.of_type(kind, -1, before, 1, "desc"))
@@ -128,7 +128,7 @@ class SqliteBranch(Branch):
             for seq, at, length, role, packed in reversed(self._measure(first, most)):
                 positions.append(seq)
                 size.append(size[-1] + length + 1)
-                turns.append(turns[-1] + ((role_of(_unpack(None, packed)) if packed else role) == "user"))
+                turns.append(turns[-1] + ((role_of(unpack(None, packed)) if packed else role) == "user"))
                 last = seq, at
             measured = self._cache.by_session[self._session_id] = _Measured(
                 since, last, Sizes(positions, size, turns)
@@ -163,7 +163,7 @@ class SqliteBranch(Branch):
             where e.session_id = ?1 and {condition} {self._if_live()} order by e.seq {order}
         """
         for seq, text, packed in self._connection.execute(sql, (self._session_id, position)):
-            yield seq, _unpack(text, packed)
+            yield seq, unpack(text, packed)
 
     def _if_live(self, also: str = "") -> str:
         listed = f"and exists (select 1 from {ACTIVE} where session_id = ?1 and event_seq = e.seq {also})"
@@ -173,7 +173,7 @@ class SqliteBranch(Branch):
         return self._connection.execute(sql, (self._session_id, *parameters)).fetchall()
 
 
-def _unpack(text: str | None, packed: bytes | None) -> Event:
+def unpack(text: str | None, packed: bytes | None) -> Event:
     if text is not None or packed is None:
         return parse_event(text or "")
     import zstandard
