@@ -83,9 +83,13 @@ class Corpus:
             run.sort(kind="stable")
         self._runs.append(run)
 
-    def drop_oldest(self) -> int:
-        """Make the oldest texts unsearchable, to save memory. Returns the number of the first that stays."""
-        return int((self._runs.pop(0) & 2**_NUMBER_BITS - 1).max()) + 1 if self._runs else len(self)
+    def drop_before(self, number: int) -> None:
+        """Make the oldest texts unsearchable, to save memory."""
+        for place, run in enumerate(self._runs):
+            self._runs[place] = run[run & 2**_NUMBER_BITS - 1 >= number]
+            if len(self._runs[place]):
+                break
+        self._runs = [run for run in self._runs if len(run)]
 
     def column(self, name: str) -> Numbers:
         if len(self._copies.get(name, ())) != len(self) or name not in self._copies:

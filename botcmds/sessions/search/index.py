@@ -182,7 +182,8 @@ class ChatIndex:
         self.corpus.settle()
         self._copies = {}
         while self._measure() > most_bytes and self.first_kept < len(self.corpus):
-            self.first_kept = self.corpus.drop_oldest()
+            self.first_kept += (len(self.corpus) - self.first_kept) // 8 + 1
+            self.corpus.drop_before(self.first_kept)
             dropped = self.first_kept // _BLOCK
             self._blocks[:dropped] = [b""] * dropped
             self._tree.forget_ids_before(self._columns["node"][self.first_kept - 1])
