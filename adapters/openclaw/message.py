@@ -22,7 +22,7 @@ def request_of(message: Message) -> Request:
     return Request(
         command_line(message["text"]),
         chat_of(message),
-        Sender(field_of(message, "senderId"), field_of(message, "senderName")),
+        Sender(_sender_of(message), field_of(message, "senderName")),
         event_id=field_of(message, "messageId") or None,
         sent_at=int(message["timestamp"]) if message.get("timestamp") else None,
         quoted=message.get("quoted") if channel_named(message["channel"]).quotes_are_replies else None,
@@ -31,12 +31,19 @@ def request_of(message: Message) -> Request:
     )
 
 
+def _sender_of(message: Message) -> str:
+    """WeChat's plugin names no sender: a DM's person is where it comes from, and where the reply goes."""
+    origin = field_of(message, "from")
+    is_person = message.get("isGroup") is False and origin == field_of(message, "conversationId")
+    return field_of(message, "senderId") or (origin if is_person else "")
+
+
 def chat_of(message: Message) -> Chat:
     channel = field_of(message, "channel")
     room, thread = channel_named(channel).place_of(message)
     return Chat(
         channel,
-        room or field_of(message, "senderId"),
+        room or _sender_of(message),
         is_group=room is not None,
         thread=thread or None,
         account=field_of(message, "accountId") or "default",

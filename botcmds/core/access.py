@@ -36,6 +36,12 @@ def names_owner(settings: Settings, view: View | None, chat: Chat, sender: Sende
     )
 
 
+def is_named_admin(settings: Settings, request: Request) -> bool:
+    """The `admins` setting names a group, and covers its threads."""
+    chat = request.chat
+    return names(settings.admins.get(f"{chat.channel}:{chat.id}".lower(), ()), chat.channel, request.sender)
+
+
 def require_admission(settings: Settings, view: View, request: Request) -> None:
     if request.role is not None:
         return
@@ -101,6 +107,14 @@ def refusal(view: View, request: Request, needed: Role) -> Problem:
         lines = [t("You are not allowed to use this assistant here. Your id is `{id}`.", id=sender.id)]
     elif needed is Role.ADMIN and chat.is_group:
         lines = [t("Only an admin of this group, or the owner, can do that.")]
+        if chat.channel not in CHANNELS:
+            line = f'"{chat.channel}:{chat.id}" = ["{sender.id}"]'
+            lines.append(
+                t(
+                    "To make you one, the owner adds this under `[admins]` in botcmds' settings: `{line}`",
+                    line=line,
+                )
+            )
     else:
         lines = [
             t("Only the owner can do that.")

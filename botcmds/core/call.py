@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from botcmds.base.chat import Chat, Request, Role
+from botcmds.base.chat import Chat, Request, Role, Way
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text
@@ -59,6 +59,11 @@ class Call:
         """Whether the reply may show host paths, MEMORY.md and other chats."""
         return not self.chat.is_group and self.is_owner
 
+    @property
+    def counts_as_message(self) -> bool:
+        """Whether OpenClaw, before handing this command on, may have made a due reset and moved the clock."""
+        return self.chat.way is Way.BRIDGE and not self.view.traits.dispatch_hook
+
     async def has_role(self, needed: Role) -> bool:
         if self.request.role is not None:
             return self.request.role >= needed
@@ -86,6 +91,8 @@ class Call:
         return asyncio.ensure_future(self._ask_platform())
 
     async def _ask_platform(self) -> bool:
+        if access.is_named_admin(self.context.settings, self.request):
+            return True
         if self.request.sender.is_admin is not None:
             return self.request.sender.is_admin
         try:

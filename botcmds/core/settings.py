@@ -55,19 +55,21 @@ class Settings:
     companions: tuple[Bot, ...] = ()
     links: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By channel: a person's id with the companion, to their id with the assistant."""
+    admins: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By `channel:group`, in lower case: the ids of people who count as its admins."""
 
 
 _DEFAULTS = {
     name: value
     for name, value in vars(Settings(Path())).items()
-    if name not in ("home", "companions", "links")
+    if name not in ("home", "companions", "links", "admins")
 }
 
 
 def load_settings(env: Mapping[str, str], sections: Mapping[str, Section]) -> Settings:
     home = _home(env)
     written = _read(home / FILE_NAME)
-    _refuse_unknown(written, [*_DEFAULTS, *sections], "")
+    _refuse_unknown(written, [*_DEFAULTS, "admins", *sections], "")
     values = {}
     for name, default in _DEFAULTS.items():
         variable = f"BOTCMDS_{name.upper()}"
@@ -81,7 +83,28 @@ def load_settings(env: Mapping[str, str], sections: Mapping[str, Section]) -> Se
         if section.has_links:
             links[channel] = _table(f"{channel}.links", table.pop("links", {}))
         companions += _bots(channel, section.keys, table, env)
-    return Settings(home, companions=tuple(companions), links=links, **values)
+    admins = _admins(_table("admins", written.get("admins", {})))
+    return Settings(home, companions=tuple(companions), links=links, admins=admins, **values)
+
+
+def _admins(table: Mapping[str, object]) -> dict[str, tuple[str, ...]]:
+    admins: dict[str, tuple[str, ...]] = {}
+    for group, people in table.items():
+        if group in _DEFAULTS:
+            raise Problem(t("Move `{key}` above the first section.", key=group))
+        channel, _, chat = group.strip().lower().partition(":")
+        ids = people if isinstance(people, list) else [None]
+        if not (channel and chat and all(type(each) in (str, int) and each not in ("", "*") for each in ids)):
+            raise Problem(
+                t(
+                    "Under `[admins]`, write `{key}` in this form, with no `*`: `{line}`",
+                    key=group,
+                    line='"<channel>:<group id>" = ["<id>"]',
+                )
+            )
+        key = f"{channel}:{chat}"
+        admins[key] = (*admins.get(key, ()), *map(str, ids))
+    return admins
 
 
 def _home(env: Mapping[str, str]) -> Path:

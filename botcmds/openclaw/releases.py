@@ -58,6 +58,9 @@ class ReleaseTraits:
     queue_debounce_key: bool = True
     """Whether `messages.queue.debounceMs` is accepted."""
 
+    feishu_stops: bool = False
+    """A stop word on Feishu overtakes the run, where other messages wait for it."""
+
     sqlite_store: bool = False
     sqlite_pairing: bool = False
     """Paired senders are in the state database, and the older files no longer count."""
@@ -174,7 +177,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "memory_notice_in_cap": True,
     },
     (2026, 4, 22): {"skipped_in": frozenset(), "cli_sessions_exempt": True},
-    (2026, 4, 23): {"memory_lower_case": False},
+    (2026, 4, 23): {"memory_lower_case": False, "feishu_stops": True},
     (2026, 4, 24): {"conversation_access_key": True},
     (2026, 4, 25): {"split_clocks": True},
     (2026, 4, 26): {"memory_reloads": True},

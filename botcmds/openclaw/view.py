@@ -8,7 +8,7 @@ from typing import Any
 
 from botcmds.base.chat import Chat, ChatType, Sender
 from botcmds.base.i18n import current_language, t
-from botcmds.openclaw.channels import derive
+from botcmds.openclaw.channels import channel_named, derive
 from botcmds.openclaw.channels.generic import Derivation
 from botcmds.openclaw.config.accounts import DEFAULT_AGENT, default_agent, roster
 from botcmds.openclaw.config.load import Config, dig, outside_includes, section
@@ -43,7 +43,8 @@ class ValidatedConfig:
     def rule_for(self, channel: str, chat_type: ChatType) -> tuple[Policy, list[Finding]]:
         """The policy there, and its traps. Only for a usable config."""
         place = (self.traits, self.session, channel, chat_type)
-        return resolve_policy(*place), find_traps(*place)
+        has_threads = channel_named(channel).uses_thread_rule(self.data)
+        return resolve_policy(*place), find_traps(*place, has_threads=has_threads)
 
 
 @dataclass(frozen=True)

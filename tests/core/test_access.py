@@ -35,7 +35,12 @@ NEEDS = {
     ],
     Role.OWNER: [
         *("session policy set dm never", "session policy preset heavy", "session policy queue steer"),
-        *("session policy undo", "probe memory tea", "probe 5 expect:yes Say yes"),
+        *(
+            "session policy fix keep 90d",
+            "session policy undo",
+            "probe memory tea",
+            "probe 5 expect:yes Say yes",
+        ),
     ],
 }
 

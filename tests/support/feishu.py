@@ -47,7 +47,7 @@ class FeishuServer(LoopbackServer):
 
     def __init__(self, certificate=None):
         self.apps, self.messages, self.files, self._by_uuid = {}, {}, {}, {}
-        self.certificate = certificate
+        self.certificate, self.topic_groups = certificate, set()
 
     async def __aenter__(self):
         await super().__aenter__()
@@ -150,6 +150,7 @@ class FeishuServer(LoopbackServer):
         send, messages = "im:message:send_as_bot", "/open-apis/im/v1/messages"
         api = [
             ("GET", "/open-apis/bot/v3/info", None, self._bot_info),
+            ("POST", "/open-apis/bot/v1/openclaw_bot/ping", None, self._ping),
             ("GET", "/open-apis/application/v6/scopes", None, self._scopes),
             ("GET", "/open-apis/contact/v3/users/{id}", "contact:contact.base:readonly", self._user),
             ("GET", "/open-apis/im/v1/chats/{id}", "im:chat:readonly", self._chat),
@@ -228,6 +229,9 @@ class FeishuServer(LoopbackServer):
     async def _bot_info(self, app, request):
         return ok(bot={"app_name": app.name, "open_id": app.open_id(app.name), "activate_status": 2})
 
+    async def _ping(self, app, request):
+        return ok({"pingBotInfo": {"botID": app.open_id(app.name), "botName": app.name}})
+
     async def _scopes(self, app, request):
         return ok({"scopes": [{"scope_name": scope, "grant_status": 1} for scope in app.scopes]})
 
@@ -242,7 +246,8 @@ class FeishuServer(LoopbackServer):
         if request.match_info["id"].startswith("oc_dm_"):
             return ok({"chat_mode": "p2p"})
         admins = {"owner_id": app.open_id("founder"), "user_manager_id_list": [app.open_id("admin")]}
-        return ok({"name": "Team", "chat_mode": "group", "chat_type": "private", **admins})
+        mode = "topic" if request.match_info["id"] in self.topic_groups else "group"
+        return ok({"name": "Team", "chat_mode": mode, "chat_type": "private", **admins})
 
     async def _upload(self, app, request):
         form, key = await request.post(), new_id("file")

@@ -5,6 +5,8 @@ from botcmds.base.i18n import gettext_noop
 from botcmds.core.command import Argument, Command
 from botcmds.core.feature import Feature, with_arguments
 from botcmds.features.policy_edit import commands
+from botcmds.openclaw.policy.fixes import Fix
+from botcmds.sessions import advice
 
 FEATURE = Feature(
     commands={
@@ -50,6 +52,22 @@ FEATURE = Feature(
             personal=True,
             spellings=("队列",),
         ): with_arguments(commands.read_queue, commands.edit_config),
+        Command(
+            advice.COMMAND,
+            Role.OWNER,
+            gettext_noop("Change a setting that makes the assistant forget"),
+            (
+                Argument(
+                    "name",
+                    gettext_noop("Which setting"),
+                    required=True,
+                    choices=tuple(fix.value for fix in Fix),
+                ),
+                Argument("value", gettext_noop("Leave it out to see the values")),
+            ),
+            personal=True,
+            spellings=("修复",),
+        ): with_arguments(commands.read_fix, commands.edit_config),
         Command(
             "session policy undo",
             Role.OWNER,

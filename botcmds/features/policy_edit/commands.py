@@ -1,27 +1,29 @@
-"""/session policy set, preset, queue and undo: the owner's edits to OpenClaw's config."""
+"""/session policy set, preset, queue, fix and undo: the owner's edits to OpenClaw's config."""
 
 import asyncio
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from botcmds.base.chat import ChatType
 from botcmds.base.durations import MINUTE, parse_duration, parse_minutes, typed_minutes
 from botcmds.base.i18n import t
-from botcmds.base.reply import Problem, Reply
+from botcmds.base.reply import Button, Problem, Reply
 from botcmds.base.spelling import fold, nearest
-from botcmds.base.text import Text, excerpt
+from botcmds.base.text import Text, code, excerpt, join
 from botcmds.base.times import parse_clock
 from botcmds.core.call import Call
 from botcmds.core.confirm import ask
-from botcmds.features.policy_edit import preview, undo
+from botcmds.features.policy_edit import channel_notes, fix_preview, preview, undo
 from botcmds.features.policy_edit.expiring import Kind
 from botcmds.openclaw.channels import CHANNEL_NICKNAMES, CHANNELS, EXAMPLE_CHANNEL
 from botcmds.openclaw.config.accounts import configured_channels
 from botcmds.openclaw.config.edit import Edit, differences, plan_config, write_edit
 from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.config.validation import NEVER_MINUTES
+from botcmds.openclaw.policy.fixes import VALUES, Fix, with_fix
 from botcmds.openclaw.policy.plan import (
     ALL,
     PRESETS,
@@ -33,6 +35,7 @@ from botcmds.openclaw.policy.plan import (
 )
 from botcmds.openclaw.policy.queue import CHAT_OVERRIDE, resolve_queue
 from botcmds.openclaw.releases import ReleaseTraits
+from botcmds.sessions.advice import subject_of
 from botcmds.sessions.describe import finding_lines
 
 Planner = Callable[[ReleaseTraits, dict[str, Any]], dict[str, Any]]
@@ -55,6 +58,8 @@ class Change(NamedTuple):
     arguments: str
     """In their plain spelling, for the log and for undo."""
     planner: Planner
+    notes: Sequence[Text] = ()
+    """Where it will do nothing, whatever the config says."""
 
 
 def read_rule(call: Call) -> Change:
@@ -76,13 +81,23 @@ def read_preset(call: Call) -> Change:
 def read_queue(call: Call) -> Change:
     word, _, rest = fold(call.arguments).partition(" ")
     mode, wait = _choice(call, word), _wait(rest) if rest else None
-    channels = sorted({call.chat.channel, *configured_channels(call.view.data)})
+    channels = channel_notes.channels_in_use(call)
     typed = mode if wait is None else f"{mode} {wait}ms"
-    return Change(typed, lambda traits, data: with_queue(traits, data, mode, wait, channels))
+    notes = [*channel_notes.queue_notes(call), *_own_queue(call)]
+    return Change(typed, lambda traits, data: with_queue(traits, data, mode, wait, channels), notes)
+
+
+def read_fix(call: Call) -> Change:
+    word, _, value = fold(call.arguments).partition(" ")
+    fix = Fix(_choice(call, word))
+    if value not in VALUES[fix]:
+        values = join(t(", "), map(code, VALUES[fix]))
+        raise call.misuse(t("After `{name}`, write one of these: {values}", name=fix, values=values))
+    return Change(f"{fix} {value}", partial(with_fix, subject_of(call), fix, value))
 
 
 async def undo_last(call: Call) -> Reply:
-    """Asks first only if a live conversation would expire."""
+    """Asks first only if a live conversation would be lost or exposed."""
     db, home = call.context.db, call.context.settings.home
     for past in undo.past_edits(db):
         edit = await asyncio.to_thread(undo.plan_undo, call.view, home, past)
@@ -93,10 +108,13 @@ async def undo_last(call: Call) -> Reply:
             return Reply([t("`{command}` has been undone already.", command=past.command)])
     else:
         raise Problem(t("There is no config edit to undo."))
-    _require_accepted(edit)
-    effects = _effect_lines(edit)
+    edit, mended = await asyncio.to_thread(undo.keeping_repairs, edit)
+    effects = _effect_lines(edit) if edit.contents else []
+    if mended:
+        keys = join(t(", "), (code(excerpt(key, 70)) for key in mended))
+        effects.append(t("Not put back as it was, because OpenClaw would reject it: {keys}", keys=keys))
     seen = _seen(call, edit, past.id)
-    if call.confirmed is None and (warnings := await _expiring(call, edit)):
+    if call.confirmed is None and (warnings := await _warnings(call, edit)):
         headline = t("↩️ Undo `{command}`?", command=past.command)
         return ask(call, [headline, *effects, *warnings], seen)
     await asyncio.to_thread(write_edit, edit, home)
@@ -155,19 +173,21 @@ def _wait(typed: str) -> int:
 
 
 async def edit_config(call: Call, change: Change) -> Reply:
-    arguments, planner = change
+    arguments, planner, own_notes = change
     edit = await asyncio.to_thread(_plan, call, planner)
     seen, effects = _seen(call, edit), _effect_lines(edit)
+    notes = [*own_notes, *channel_notes.thread_notes(call, edit)]
     if not edit.contents:
-        return Reply([t("✅ The config already says so, and nothing needs to change."), *_own_queue(call)])
+        return Reply([t("✅ The config already says so, and nothing needs to change."), *notes])
     if call.confirmed is None:
-        warnings = await _expiring(call, edit)
-        lines = [t("📝 Change OpenClaw's config?"), *effects, *preview.reason_lines(edit), *warnings]
-        return ask(call, [*lines, *_own_queue(call), Text(), *preview.key_lines(edit)], seen)
+        lines = [t("📝 Change OpenClaw's config?"), *effects, *notes, *preview.reason_lines(edit)]
+        lines += [*await fix_preview.cost_lines(call, edit), *await _warnings(call, edit)]
+        return ask(call, [*lines, Text(), *preview.key_lines(edit)], seen)
     command = f"/{call.command.path} {arguments}"
     await undo.commit(call.context.db, call.context.settings.home, edit, command, call.now)
-    lines = [t("✅ OpenClaw's config is changed"), *effects, _how_it_applies(edit)]
-    return Reply([*lines, t("To take it back: `/session policy undo`")], change=arguments)
+    lines = [t("✅ OpenClaw's config is changed"), *effects, *notes, _how_it_applies(edit)]
+    lines.append(t("To take it back: `/session policy undo`"))
+    return Reply(lines, buttons=[Button(t("Undo"), "/session policy undo")], change=arguments)
 
 
 def _plan(call: Call, planner: Planner) -> Edit:
@@ -196,6 +216,7 @@ def _require_accepted(edit: Edit) -> None:
 
 def _effect_lines(edit: Edit) -> list[Text]:
     lines = [*preview.rule_lines(preview.effects_of(edit)), *preview.queue_lines(edit)]
+    lines += fix_preview.effect_lines(edit)
     return lines or [t("No chat's rule changes: it is only written differently.")]
 
 
@@ -209,24 +230,22 @@ def _seen(call: Call, edit: Edit, *more: object) -> dict[str, str]:
     return seen
 
 
-async def _expiring(call: Call, edit: Edit) -> list[Text]:
+async def _warnings(call: Call, edit: Edit) -> list[Text]:
     own: Mapping[str, Kind] = {}
     with suppress(Problem):
         own = {call.conversation.key: (call.chat.channel, call.conversation.type)}
     effects = preview.effects_of(edit)
-    return await asyncio.to_thread(
+    expiring = await asyncio.to_thread(
         preview.expiring_lines, call.view, effects, own, call.now, is_private=call.is_private
     )
+    return [*expiring, *fix_preview.warning_lines(edit)]
 
 
 def _own_queue(call: Call) -> list[Text]:
     with suppress(Problem):
-        if call.command.path.endswith("queue"):
-            found = resolve_queue(
-                call.view.traits, call.view.data, call.chat.channel, call.conversation.entry
-            )
-            if found.key == CHAT_OVERRIDE:
-                return [t("This chat keeps its own `{mode}` until you send `/queue reset`.", mode=found.mode)]
+        found = resolve_queue(call.view.traits, call.view.data, call.chat.channel, call.conversation.entry)
+        if found.key == CHAT_OVERRIDE:
+            return [t("This chat keeps its own `{mode}` until you send `/queue reset`.", mode=found.mode)]
     return []
 
 

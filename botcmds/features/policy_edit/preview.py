@@ -12,15 +12,21 @@ from botcmds.base.text import Text, code, excerpt, join, plain
 from botcmds.features.policy_edit.expiring import Effects, Kind, find_expiring
 from botcmds.openclaw.config.edit import ABSENT, Change, Edit, differences
 from botcmds.openclaw.config.load import dig, section
+from botcmds.openclaw.policy.fixes import VALUES, Fix
 from botcmds.openclaw.policy.plan import OTHER_CHANNELS, Rule, rule_of, ruled_channels
 from botcmds.openclaw.policy.queue import resolve_queue
+from botcmds.openclaw.policy.resolve import ResetMode
 from botcmds.openclaw.releases import ReleaseTraits
 from botcmds.openclaw.view import ValidatedConfig, View
 from botcmds.sessions.describe import describe_rule, name_type
 
 _KEYS_SHOWN = 12
 _CONVERSATIONS_SHOWN = 5
-_MODES = ("daily", "idle", "none", "steer", "collect", "followup", "interrupt")
+_WORDS = (
+    *ResetMode,
+    *("steer", "collect", "followup", "interrupt", "always", "main", "per-channel-peer"),
+    *("group", "group_sender", "group_topic", "group_topic_sender", *VALUES[Fix.KEEP]),
+)
 _Value = TypeVar("_Value")
 
 
@@ -123,7 +129,7 @@ def _key_line(change: Change) -> Text:
     path, value = change.path, change.new
     while isinstance(value, dict) and len(value) == 1 and section(value, *value):
         path, value = (*path, *value), section(value, *value)
-    key = excerpt(".".join(path), 70)
+    key = excerpt(".".join(path), 120)
     if value is ABSENT:
         return t("remove `{key}`", key=key)
     return code(f"{key}: {json.dumps(_harmless(value), ensure_ascii=False)}")
@@ -133,7 +139,7 @@ def _harmless(value: Any) -> Any:
     """Other text may be a credential, put there by mistake or by a `${VAR}`."""
     if isinstance(value, dict):
         return {key: _harmless(item) for key, item in value.items()}
-    return value if isinstance(value, int | float) or value in _MODES else "…"
+    return value if isinstance(value, int | float) or value in _WORDS else "…"
 
 
 def expiring_lines(

@@ -1,6 +1,7 @@
 """The owner's config edits, kept so that they can be undone.
 
-A config holds credentials, so the database gets only digests. The old values come from the backups.
+A config holds credentials, so the database gets only digests. The old values come from copies of the files,
+which are kept for as long as their edit can be undone.
 """
 
 import asyncio
@@ -12,9 +13,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from botcmds.base.files import write_private
 from botcmds.base.i18n import t
 from botcmds.base.json5_text.tree import scan
 from botcmds.base.reply import Problem
+from botcmds.features.policy_edit.preview import candidate_releases
 from botcmds.openclaw.config.edit import (
     ABSENT,
     EMPTY,
@@ -23,10 +26,13 @@ from botcmds.openclaw.config.edit import (
     backups,
     decode,
     differences,
+    plan_config,
     plan_edit,
+    with_value,
     write_edit,
 )
 from botcmds.openclaw.config.load import KeyPath
+from botcmds.openclaw.config.validation import Finding, repair, validate
 from botcmds.openclaw.view import View
 from botcmds.storage.database import Database
 
@@ -60,6 +66,7 @@ def digest(value: object) -> str:
 async def commit(db: Database, home: Path, edit: Edit, command: str, now: int) -> None:
     """The record comes first: whenever the process dies, what was written can be undone."""
     files = await asyncio.to_thread(lambda: [asdict(_describe(edit, file)) for file in edit.contents])
+    await asyncio.to_thread(_keep_originals, home, edit, past_edits(db))
     await db.unlocked()
     with db.transaction():
         number = db.insert("config_edits", {"at": now, "command": command, "files": files, "is_written": 0})
@@ -73,6 +80,27 @@ async def commit(db: Database, home: Path, edit: Edit, command: str, now: int) -
         db.rows("update config_edits set is_written = 1 where id = ?", number)
         newest = "select id from config_edits order by id desc limit ?"
         db.rows(f"delete from config_edits where id not in ({newest})", EDITS_KEPT)
+
+
+def _originals(home: Path) -> Path:
+    """Apart from the backups, which later edits and undos push out."""
+    return home / "undo"
+
+
+def _keep_originals(home: Path, edit: Edit, earlier: list[PastEdit]) -> None:
+    needed = {file.before for past in earlier for file in past.files}
+    try:
+        for copy in _originals(home).glob("*"):
+            if copy.name not in needed:
+                copy.unlink(missing_ok=True)
+        for content in filter(None, map(edit.before.config.files.get, edit.contents)):
+            if not (copy := _originals(home) / digest(content)).exists():
+                write_private(copy, content)
+    except OSError as error:
+        raise Problem(
+            t("I could not write the config, and it is unchanged: {reason}", reason=error.strerror or error),
+            private=t("File: `{path}`", path=error.filename or _originals(home)),
+        ) from None
 
 
 def past_edits(db: Database) -> list[PastEdit]:
@@ -97,6 +125,36 @@ def plan_undo(view: View, home: Path, past: PastEdit) -> Edit:
             _revert(draft, home, past, file)
 
     return plan_edit(view, revert)
+
+
+def keeping_repairs(reverted: Edit) -> tuple[Edit, list[str]]:
+    """The same undo, less what would bring back a fault that the edit mended. Also gives those keys."""
+    view = reverted.before
+    releases = candidate_releases(view)
+
+    def faults(data: dict[str, Any]) -> set[Finding]:
+        repaired = [(traits, *repair(traits, data, can_repair=True)) for traits in releases]
+        found = (f for traits, mended, repairs in repaired for f in (*repairs, *validate(traits, mended)))
+        return {finding for finding in found if finding.rejected or finding.fatal}
+
+    present, old = faults(view.data), reverted.after.data
+    if faults(old) <= present:
+        return reverted, []
+    # OpenClaw's own repair keeps what a legacy key meant. A part that it cannot repair stays as it is now.
+    wanted, _ = repair(releases[-1], old, can_repair=True)
+    for part in _parts((), wanted, view.data):
+        if not faults(with_value(view.data, part, _at(wanted, part))) <= present:
+            wanted = with_value(wanted, part, _at(view.data, part))
+    mended = plan_config(reverted.after, wanted)
+    files = {**reverted.contents, **mended.contents}
+    contents = {path: content for path, content in files.items() if content != view.config.files.get(path)}
+    keys = [".".join(part) for part in _parts((), old, wanted) if _at(old, part) is not ABSENT]
+    return Edit(view, mended.after, contents), keys
+
+
+def _parts(mount: KeyPath, old: Any, new: Any) -> list[KeyPath]:
+    changes = differences(old, new)
+    return list(dict.fromkeys(_part(mount, leaf) for change in changes for leaf in change.leaves))
 
 
 def _revert(draft: Draft, home: Path, past: PastEdit, file: _FileEdit) -> None:
@@ -127,7 +185,7 @@ def _revert(draft: Draft, home: Path, past: PastEdit, file: _FileEdit) -> None:
                     key=key,
                     command=past.command,
                 ),
-                t("Set the rule that you want with `/session policy set`."),
+                t("Set what you want with `/session policy set` or `/session policy fix`."),
             )
         if _at(old, part) is ABSENT:
             parents = (part[:length] for length in range(1, len(part) + 1))
@@ -139,7 +197,7 @@ def _revert(draft: Draft, home: Path, past: PastEdit, file: _FileEdit) -> None:
 def _backup(home: Path, wanted: str) -> bytes | None:
     if wanted == digest(EMPTY):
         return EMPTY
-    for path in reversed(backups(home)):
+    for path in (_originals(home) / wanted, *reversed(backups(home))):
         with suppress(OSError):
             if digest(content := path.read_bytes()) == wanted:
                 return content
@@ -149,9 +207,7 @@ def _backup(home: Path, wanted: str) -> bytes | None:
 def _describe(edit: Edit, path: Path) -> _FileEdit:
     before, after = edit.before.config.files.get(path) or EMPTY, edit.contents[path]
     mount, new = _mount(edit.before, path), _value(after)
-    parts = dict.fromkeys(
-        _part(mount, leaf) for change in differences(_value(before), new) for leaf in change.leaves
-    )
+    parts = _parts(mount, _value(before), new)
     return _FileEdit(str(path), digest(before), digest(after), [(p, digest(_at(new, p))) for p in parts])
 
 

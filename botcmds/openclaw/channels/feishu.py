@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from botcmds.base.chat import Chat, ChatType, Sender
+from botcmds.openclaw.channels import feishu_lark as lark
 from botcmds.openclaw.channels.generic import (
     Answer,
     Block,
@@ -20,9 +21,9 @@ from botcmds.openclaw.channels.generic import (
     without_kind,
     without_prefix,
 )
-from botcmds.openclaw.channels.keys import room_of, topic_peer
+from botcmds.openclaw.channels.keys import THREAD_MARK, room_of, topic_peer
 from botcmds.openclaw.channels.routing import Inbound, Route
-from botcmds.openclaw.config.accounts import account_config, account_path
+from botcmds.openclaw.config.accounts import DEFAULT_ACCOUNT, account_config, account_path, accounts_of
 from botcmds.openclaw.config.load import KeyPath, dig, items, section
 from botcmds.openclaw.releases import ReleaseTraits
 
@@ -38,11 +39,16 @@ class Feishu(Channel):
     calls_threads_topics = True
     # In a topic, OpenClaw offers the first message as the quote of every other.
     quotes_are_replies = False
+    holds_messages = True
     own_policies = ()
 
     def route_and_keys(
         self, traits: ReleaseTraits, config: Block, chat: Chat, sender: Sender, inbound: Inbound
     ) -> tuple[Route, list[str]]:
+        if lark.is_in_use(config):
+            route, keys = route_peers(traits, config, inbound, [chat.id])
+            topic = lark.topic_of(chat) if self.splits_topics(config, chat) else None
+            return route, [f"{keys[0]}{THREAD_MARK}{topic}".lower()] if topic else keys
         chat_type, is_per_sender = self.scope_of(config, chat)
         suffix = f":sender:{sender.id}" if chat.is_group and is_per_sender else ""
         peers = [chat.id]
@@ -53,18 +59,40 @@ class Feishu(Channel):
     def scope_of(self, config: Block, chat: Chat) -> tuple[ChatType, bool]:
         if not chat.is_group:
             return ChatType.DIRECT, True
+        if lark.is_in_use(config):
+            return ChatType.THREAD if lark.topic_of(chat) else ChatType.GROUP, False
         account = account_config(config, self.name, chat.account)
         settings = {**account, **room_config(account, chat)[0]}
         legacy = "group_topic" if settings.get("topicSessionMode") == "enabled" else "group"
         scope = str(settings.get("groupSessionScope", legacy))
         return chat.type if "_topic" in scope else ChatType.GROUP, scope.endswith("_sender")
 
-    def topic_setting(self, config: Block, chat: Chat, *, separate: bool) -> tuple[KeyPath, str] | None:
+    def splits_topics(self, config: Block, chat: Chat) -> bool:
+        if lark.is_in_use(config):
+            return lark.account_rules(config, chat.account).get("threadSession") is True
+        return super().splits_topics(config, chat)
+
+    def uses_thread_rule(self, config: Block, group: Chat | None = None) -> bool:
+        groups = [
+            Chat(self.name, room, True, account=account)
+            for account in accounts_of(config, self.name) or [DEFAULT_ACCOUNT]
+            for room in ("*", *section(account_config(config, self.name, account), "groups"))
+        ]
+        return lark.is_in_use(config) or any(
+            self.splits_topics(config, each) for each in ([group] if group else groups)
+        )
+
+    def stop_words(self, traits: ReleaseTraits, config: Block) -> tuple[str, ...]:
+        return super().stop_words(traits, config) if traits.feishu_stops or lark.is_in_use(config) else ()
+
+    def topic_setting(self, config: Block, chat: Chat, *, separate: bool) -> tuple[KeyPath, object] | None:
         if not chat.is_group:
             return None
+        account = account_path(config, self.name, chat.account)
+        if lark.is_in_use(config):
+            return (*account, "threadSession"), separate
         is_per_sender = self.scope_of(config, chat)[1]
         scope = ("group_topic" if separate else "group") + ("_sender" if is_per_sender else "")
-        account = account_path(config, self.name, chat.account)
         holder = account if "groups" in section(config, *account) else ("channels", self.name)
         rooms = section(config, *holder, "groups")
         # A new entry in `groups` would admit the group, and hide what `*` says of it.
@@ -78,6 +106,17 @@ class Feishu(Channel):
         merged = account_config(config, self.name, account)
         return Credentials([merged.get("appSecret")], merged.get("domain", ""), merged.get("appId"))
 
+    def account_rules(self, view: Setup, name: str) -> Block:
+        rules = super().account_rules(view, name)
+        if lark.is_in_use(view.data):
+            return lark.account_rules(view.data, name) | {"enabled": rules.get("enabled")}
+        return rules
+
+    def allows(self, config: Block, entries: list[Any], sender: Sender) -> Answer:
+        return (
+            lark.lists(entries, sender) if lark.is_in_use(config) else super().allows(config, entries, sender)
+        )
+
     def matches(self, entries: list[Any], sender: Sender) -> Answer:
         return any(without_prefix(_PERSON, entry) in ("*", sender.id, *sender.aliases) for entry in entries)
 
@@ -86,6 +125,8 @@ class Feishu(Channel):
         return room_config({"groups": groups}, replace(chat, id=chat.id.lower()))
 
     def admits_to_group(self, view: Setup, account: Block, chat: Chat, sender: Sender) -> Answer:
+        if lark.is_in_use(view.data):
+            return lark.admits_to_group(account, chat, sender)
         rooms = {without_prefix(_ROOM, entry) for entry in items(account, "groupAllowFrom")}
         has_entry = chat.id.lower() in map(str.lower, section(account, "groups"))
         is_listed = bool(rooms & {"*", chat.id}) or (has_entry and view.traits.feishu_groups_admit)

@@ -29,7 +29,7 @@ Place = tuple[str | None, str]
 """The room, or None for a DM, and the thread."""
 
 _ACCESS_GROUP = "accessGroup:"
-_KIND = re.compile(r"(?:(?:group|channel|chat|room|conversation|user|slash|dm|direct):)*", re.IGNORECASE)
+_KIND = re.compile(r"(?:(?:group|channel|chat|room|conversation|user|slash|dm|direct|c2c):)*", re.IGNORECASE)
 
 
 class Setup(Protocol):
@@ -86,6 +86,8 @@ class Channel:
     """Whether `/session`, typed in a DM, reaches the bridge."""
     pressed_session_is_safe = True
     """Whether a button may spell `/session`."""
+    holds_messages = False
+    """Whether its plugin hands a chat's messages on one at a time, so that the queue mode does nothing."""
     own_policies: tuple[str, ...] = ("groupPolicy",)
     """What an account does not inherit from its channel, on older releases."""
 
@@ -123,13 +125,21 @@ class Channel:
         """Whether each topic of this group is a conversation of its own."""
         return self.scope_of(config, replace(chat, is_group=True, thread="topic"))[0] is ChatType.THREAD
 
-    def topic_setting(self, config: Block, chat: Chat, *, separate: bool) -> tuple[KeyPath, str] | None:
+    def uses_thread_rule(self, config: Block, group: Chat | None = None) -> bool:
+        """Whether topics follow the reset rule for threads: in that group or, with none, in any."""
+        return True
+
+    def topic_setting(self, config: Block, chat: Chat, *, separate: bool) -> tuple[KeyPath, object] | None:
         """What gives each topic of this group its own conversation, or all one. None if nothing does."""
         return None
 
     def skip_labels(self, chat: Chat, chat_type: ChatType, key: str) -> set[str]:
         """The names by which a release's `skipped_in` may mean this conversation."""
         return {self.name}
+
+    def stop_words(self, traits: ReleaseTraits, config: Block) -> tuple[str, ...]:
+        """Some that end a run at once, when sent as a whole message."""
+        return "stop", "停止"
 
     # Accounts
 

@@ -11,7 +11,7 @@ from botcmds.base.json5_text.editor import Editor
 from botcmds.base.json5_text.tree import EditError
 from botcmds.base.reply import Problem
 from botcmds.base.times import now_ms
-from botcmds.openclaw.config.load import INCLUDE, KeyPath, Source, dig, load_config
+from botcmds.openclaw.config.load import INCLUDE, KeyPath, Source, dig, load_config, section
 from botcmds.openclaw.view import View
 
 BACKUPS_KEPT = 30
@@ -44,6 +44,13 @@ def differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[Change]:
         return
     elif isinstance(old, bool) != isinstance(new, bool) or (old != new and repr(old) != repr(new)):
         yield Change(path, old, new)
+
+
+def with_value(config: dict[str, Any], path: KeyPath, value: object) -> dict[str, Any]:
+    """A copy that has `value` there. ABSENT removes the key."""
+    key, inner = path[0], path[1:]
+    changed = {**config, key: with_value(section(config, key), inner, value) if inner else value}
+    return {name: item for name, item in changed.items() if item is not ABSENT}
 
 
 def _is_hollow(value: Any) -> bool:

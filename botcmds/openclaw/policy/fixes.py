@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -14,6 +13,7 @@ from botcmds.base.reply import Problem
 from botcmds.openclaw.channels import channel_named, derive
 from botcmds.openclaw.channels.keys import is_personal
 from botcmds.openclaw.config.accounts import DEFAULT_AGENT, normal_id, roster
+from botcmds.openclaw.config.edit import ABSENT, with_value
 from botcmds.openclaw.config.load import KeyPath, dig, section
 from botcmds.openclaw.memory.files import NAME, PROFILE_NAME, loaded_length, read_text
 from botcmds.openclaw.policy.history_limit import history_limit
@@ -73,7 +73,7 @@ def with_fix(subject: Subject, fix: Fix, value: str, traits: ReleaseTraits, conf
             return _memory(subject, int(value), traits, config)
         case Fix.FILES:
             while _agent_value(subject, config, "contextInjection") in ("never", "continuation-skip"):
-                config = _with(config, _agent_path(subject, config, "contextInjection"), "always")
+                config = with_value(config, _agent_path(subject, config, "contextInjection"), "always")
             return config
         case Fix.DMS:
             return _dms(subject, value == SEPARATE, traits, config)
@@ -87,31 +87,17 @@ def with_fix(subject: Subject, fix: Fix, value: str, traits: ReleaseTraits, conf
             rule = Rule(idle_minutes=None if value == NEVER else parse_minutes(value))
             return with_rules(traits, config, {target: rule}, spare_channels=True)
         case Fix.KEEP:
-            return _with(config, PRUNE_AFTER, value)
-
-
-def _with(config: Data, path: KeyPath, value: object) -> Data:
-    """None removes the key."""
-    config = block = deepcopy(config)
-    for key in path[:-1]:
-        if not isinstance(block.get(key), dict):
-            block[key] = {}
-        block = block[key]
-    if value is None:
-        del block[path[-1]]
-    else:
-        block[path[-1]] = value
-    return config
+            return with_value(config, PRUNE_AFTER, value)
 
 
 def _history(subject: Subject, value: str, traits: ReleaseTraits, config: Data) -> Data:
     if not (limit := history_limit(traits, config, subject.key, subject.chat.account)):
         raise Problem(t("No history limit applies to this chat, so there is none to change."))
     if value != OFF:
-        return _with(config, limit.path, int(value))
+        return with_value(config, limit.path, int(value))
     # A 0 would lift the limit too, but would also stop OpenClaw quoting the chat's latest messages.
     while limit:
-        config = _with(config, limit.path, None)
+        config = with_value(config, limit.path, ABSENT)
         limit = history_limit(traits, config, subject.key, subject.chat.account)
     return config
 
@@ -140,7 +126,7 @@ def _memory(subject: Subject, room: int, traits: ReleaseTraits, config: Data) ->
     """Each file gets `room`, and the cap on all of them grows until the last one, MEMORY.md, has it too."""
     each = _cap(subject, config, "bootstrapMaxChars", traits.memory_file_cap)
     if room > each:
-        each, config = room, _with(config, _agent_path(subject, config, "bootstrapMaxChars"), room)
+        each, config = room, with_value(config, _agent_path(subject, config, "bootstrapMaxChars"), room)
     workspace, needed = subject.view.workspace(subject.agent), float(room)
     for name in traits.files_before_memory:
         own = traits.user_file_cap if name == PROFILE_NAME else None
@@ -148,7 +134,7 @@ def _memory(subject: Subject, room: int, traits: ReleaseTraits, config: Data) ->
     needed += max(0, min(loaded_length(read_text(workspace / NAME)), each) - room)
     if needed > _cap(subject, config, "bootstrapTotalMaxChars", traits.memory_total_cap):
         total = math.ceil(needed / _TOTAL_STEP) * _TOTAL_STEP
-        config = _with(config, _agent_path(subject, config, "bootstrapTotalMaxChars"), total)
+        config = with_value(config, _agent_path(subject, config, "bootstrapTotalMaxChars"), total)
     return config
 
 
@@ -161,7 +147,7 @@ def _dms(subject: Subject, separate: bool, traits: ReleaseTraits, config: Data) 
 
     if is_done(config):
         return config
-    config = _with(config, ("session", "dmScope"), "per-channel-peer" if separate else "main")
+    config = with_value(config, ("session", "dmScope"), "per-channel-peer" if separate else "main")
     if not is_done(config):
         raise Problem(t("`session.dmScope` would not help: this chat's binding or account decides it."))
     return config
@@ -171,4 +157,4 @@ def _topics(subject: Subject, separate: bool, config: Data) -> Data:
     channel = channel_named(subject.chat.channel)
     if not (setting := channel.topic_setting(config, subject.chat, separate=separate)):
         raise Problem(t("That can be chosen only in a Feishu group. Send it there."))
-    return config if channel.splits_topics(config, subject.chat) == separate else _with(config, *setting)
+    return config if channel.splits_topics(config, subject.chat) == separate else with_value(config, *setting)

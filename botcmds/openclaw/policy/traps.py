@@ -27,12 +27,17 @@ def _make_idle(policy: Policy, chat_type: ChatType, minutes: int | None) -> Text
 
 
 def find_traps(
-    traits: ReleaseTraits, session: dict[str, Any], channel: str, chat_type: ChatType
+    traits: ReleaseTraits,
+    session: dict[str, Any],
+    channel: str,
+    chat_type: ChatType,
+    *,
+    has_threads: bool = True,
 ) -> list[Finding]:
     policy = resolve_policy(traits, session, channel, chat_type)
     return [
         *_in_this_rule(traits, policy, chat_type),
-        *_between_layers(traits, session, channel, chat_type),
+        *_between_layers(traits, session, channel, chat_type, has_threads),
         *_ignored_keys(traits, session, channel),
     ]
 
@@ -66,7 +71,7 @@ def _in_this_rule(traits: ReleaseTraits, policy: Policy, chat_type: ChatType) ->
 
 
 def _between_layers(
-    traits: ReleaseTraits, session: dict[str, Any], channel: str, chat_type: ChatType
+    traits: ReleaseTraits, session: dict[str, Any], channel: str, chat_type: ChatType, has_threads: bool
 ) -> Iterator[Finding]:
     layers = layers_for(traits, session, channel, chat_type)
     hidden = [block.key for block in (layers.type, layers.general, layers.legacy) if block]
@@ -86,7 +91,7 @@ def _between_layers(
         for policy in (policies[ChatType.GROUP], policies[ChatType.DIRECT])
         if policy.mode != ResetMode.DAILY
     ]
-    if thread.mode == ResetMode.DAILY and relaxed:
+    if thread.mode == ResetMode.DAILY and relaxed and has_threads:
         fix = _make_idle(thread, ChatType.THREAD, relaxed[0].idle_limit)
         hour = f"{thread.at_hour:02}:00"
         if thread.mode_key == "session.resetByType.thread":

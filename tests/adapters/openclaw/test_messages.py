@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from botcmds.adapters.openclaw.message import chat_of, command_line
+from botcmds.adapters.openclaw.message import chat_of, command_line, request_of
 from botcmds.adapters.openclaw.plugin_files import MAYBE_OURS, surely_ours
 from botcmds.adapters.openclaw.render import JOINER, render
 from botcmds.app import COMMANDS
@@ -38,12 +38,25 @@ TOPIC_KEY = "agent:main:feishu:group:oc_c:topic:om_r:sender:me"
         ("whatsapp", {"from": "me", "to": "+1555"}, ("me", False, None)),
         ("signal", {"from": "group:abc", "isGroup": False}, ("abc", True, None)),
         ("qq", {"from": "qq:me", "to": "qq:9", "sessionKey": "agent:a:qq:group:9"}, ("9", True, None)),
+        ("dingtalk", {"from": "me", "to": "me"}, ("me", False, None)),
+        ("dingtalk", {"from": "cidA==", "to": "cidA==", "isGroup": True}, ("cidA==", True, None)),
+        ("wecom", {"from": "wecom:me", "to": "wecom:me"}, ("me", False, None)),
+        ("wecom", {"from": "wecom:group:wr1", "to": "wecom:wr1", "isGroup": True}, ("wr1", True, None)),
+        ("qqbot", {"from": "qqbot:c2c:me", "to": "qqbot:c2c:me"}, ("me", False, None)),
+        ("qqbot", {"from": "qqbot:group:G1", "to": "qqbot:group:G1"}, ("G1", True, None)),
         ("webchat", {"sessionKey": "agent:main:main"}, ("me", False, None)),
     ],
 )
 def test_places(channel, fields, place):
     chat = chat_of({"channel": channel, "senderId": "me", **fields})
     assert (chat.id, chat.is_group, chat.thread) == place
+
+
+@pytest.mark.parametrize(("is_group", "sender"), [(False, "a@im.wechat"), (True, "")])
+def test_a_dm_that_names_no_sender_is_from_its_own_address(is_group, sender):
+    addresses = dict.fromkeys(("from", "to", "conversationId"), "a@im.wechat")
+    request = request_of({"channel": "openclaw-weixin", "text": "/sess", "isGroup": is_group, **addresses})
+    assert (request.sender.id, request.chat.id, request.chat.is_group) == (sender, "a@im.wechat", is_group)
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,8 @@ async def test_an_edit_mends_what_the_release_rejects(home, session):
     await confirmed(home.say, "/session policy set group idle 2h")
     assert rule(home, "group") == (None, 120)
     assert "messages" not in json.loads(home.config_path.read_bytes())
-    assert not (await home.say("/session policy undo")).ok
+    assert "would reject it" in str(await home.say("/session policy undo"))
+    assert view_of(home.context).validated().findings == []
 
 
 async def test_nothing_is_written_while_a_fault_would_remain(home):

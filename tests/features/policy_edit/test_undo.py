@@ -1,12 +1,14 @@
 """Writing an edit safely, and undoing it."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from botcmds.openclaw.config import edit as config_edit
+from tests.support.cases import open_case
 from tests.support.editing import confirmed
 from tests.support.home import GROUP_KEY
 
@@ -75,10 +77,54 @@ async def test_undo_goes_back_one_edit_at_a_time_even_after_the_clock_was_set_ba
         monkeypatch.setattr(config_edit, "now_ms", lambda hour=hour: 1_800_000_000_000 - hour)
         versions.append(home.config_path.read_bytes())
         await confirmed(home.say, f"/session policy set dm daily {hour}")
-    for version in reversed(versions[1:]):
+    for version in reversed(versions):
         assert (await home.say(UNDO)).ok
         assert home.config_path.read_bytes() == version
+    assert "no config edit" in str(await home.say(UNDO))
+
+
+async def test_undo_says_so_if_its_copy_was_deleted(home):
+    await confirmed(home.say, "/session policy set dm never")
+    for folder in ("backups", "undo"):
+        shutil.rmtree(home.context.settings.home / folder)
     assert "backup" in str(await home.say(UNDO))
+
+
+async def test_undo_reverts_a_preset_that_also_removed_a_rejected_key(home):
+    ask = open_case(home, "undo-refused-after-preset")
+    await confirmed(ask, "/session policy preset personal")
+    reply = await ask(UNDO)
+    assert reply.ok
+    assert "would reject it: messages.queue.debounceMs" in str(reply)
+    assert json.loads(home.config_path.read_bytes()) == {"messages": {"queue": {"mode": "followup"}}}
+
+
+@pytest.mark.parametrize(
+    ("before", "command", "after"),
+    [
+        ({"idleMinutes": 60}, "set all never", {"reset": IDLE}),
+        ({"resetByType": {"dm": IDLE}}, "set dm never", {"resetByType": {"direct": IDLE}}),
+        ({"reset": {"mode": "weekly"}}, "set all idle 1h", {"reset": IDLE}),
+        (
+            {"reset": {"mode": "weekly"}, "resetByChannel": {"discord": IDLE}},
+            "set all idle 1h",
+            {"reset": IDLE, "resetByChannel": {"discord": IDLE}},
+        ),
+    ],
+)
+async def test_undo_brings_back_the_old_meaning_and_no_old_fault(home, before, command, after):
+    home.configure(session=before)
+    await confirmed(home.say, f"/session policy {command}")
+    assert "would reject it" in str(await home.say(UNDO))
+    assert json.loads(home.config_path.read_bytes()) == {"session": after}
+    assert "no config edit" in str(await home.say(UNDO))
+
+
+async def test_a_later_fault_elsewhere_does_not_block_undo(home):
+    await confirmed(home.say, "/session policy set dm never")
+    home.configure(messages={"queue": {"mode": "fast"}}, **json.loads(home.config_path.read_bytes()))
+    assert (await home.say(UNDO)).ok
+    assert json.loads(home.config_path.read_bytes()) == {"messages": {"queue": {"mode": "fast"}}}
 
 
 async def test_undo_asks_first_if_it_would_end_a_conversation(home):
