@@ -66,6 +66,7 @@ FEATURES: tuple[Feature, ...] = (
 )
 COMMANDS = CommandTable([*(command for feature in FEATURES for command in feature.commands), CONFIRM])
 CHANGE_HANDLERS = [feature.on_change for feature in FEATURES if feature.on_change]
+MESSAGE_NOTES = [feature.message_notes for feature in FEATURES if feature.message_notes]
 
 _NOTES = {NoteKind.PINS: pins.FEATURE, NoteKind.RESTORED: resume.FEATURE}
 _PRUNE_EVERY_SECONDS = 3600
@@ -134,6 +135,13 @@ class App:
             remember_chat(self.context, session_key, chat)
         sources = (feature.prompt_notes for feature in FEATURES if feature.prompt_notes)
         return "\n\n".join(filter(None, [await notes(self.context, session_key, chat) for notes in sources]))
+
+    def wants_message(self, session_key: str) -> bool:
+        return any(notes.are_wanted(self.context, session_key) for notes in MESSAGE_NOTES)
+
+    async def notes_for_message(self, session_key: str, chat: Chat | None, message: str) -> str:
+        texts = [await notes.write(self.context, session_key, chat, message) for notes in MESSAGE_NOTES]
+        return "\n\n".join(filter(None, texts))
 
     async def session_ended(self, session_key: str, reason: str, at: int, session_id: str) -> None:
         await reset_log.record_session_end(self.context, session_key, reason, at, session_id)

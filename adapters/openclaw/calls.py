@@ -30,6 +30,8 @@ Answer = TypeVar("Answer")
 LOOKUP_SECONDS = 1.0
 """What a turn may wait to learn a thread's parent: less than the plugin waits for the turn."""
 RETRY_LOOKUP_SECONDS = 300
+MESSAGE_NOTES_SECONDS = 1.0
+"""Less than the plugin waits, or it would take botcmds for hung."""
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +50,7 @@ class Calls:
             "/command": self._command,
             "/aborted": self._dropped.note_abort,
             "/notes": self._notes,
+            "/message-notes": self._message_notes,
             "/session-end": self._session_end,
         }
 
@@ -87,7 +90,21 @@ class Calls:
 
     async def _notes(self, payload: Payload) -> Payload:
         chat = await self._chat_of_turn(payload["message"]) if payload.get("message") else None
-        return {"text": await self._host.notes_for_turn(payload["sessionKey"], chat)}
+        key = payload["sessionKey"]
+        return {
+            "text": await self._host.notes_for_turn(key, chat),
+            "wantsMessage": self._host.wants_message(key),
+        }
+
+    async def _message_notes(self, payload: Payload) -> Payload:
+        async def write() -> str:
+            chat = await self._chat_of_turn(payload["message"]) if payload.get("message") else None
+            return await self._host.notes_for_message(payload["sessionKey"], chat, payload["asked"])
+
+        # Late work is left to finish: what it has read then serves the next turn.
+        writing = self._context.scheduler.spawn(write())
+        await asyncio.wait([writing], timeout=MESSAGE_NOTES_SECONDS)
+        return {"text": writing.result() if writing.done() else ""}
 
     async def _session_end(self, payload: Payload) -> Payload:
         event = payload["event"]

@@ -18,6 +18,12 @@ class BridgeHost(Host, Protocol):
     async def notes_for_turn(self, session_key: str, chat: Chat | None) -> str:
         """Text to add to this turn's prompt."""
 
+    def wants_message(self, session_key: str) -> bool:
+        """Whether `notes_for_message` may have something to add in this conversation."""
+
+    async def notes_for_message(self, session_key: str, chat: Chat | None, message: str) -> str:
+        """Text to put beside this turn's message."""
+
     async def session_ended(self, session_key: str, reason: str, at: int, session_id: str) -> None: ...
 
 

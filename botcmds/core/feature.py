@@ -21,6 +21,16 @@ ChangeHandler = Callable[[Context, Conversation], Awaitable[None]]
 
 
 @dataclass(frozen=True)
+class MessageNotes:
+    """Text that depends on what was just asked. It goes beside that message, to spare the cached prompt."""
+
+    are_wanted: Callable[[Context, str], bool]
+    """For a session key. The message's text leaves the gateway only if they are."""
+    write: Callable[[Context, str, Chat | None, str], Awaitable[str]]
+    """Given the session key, the chat if that is known, and the message. It must not keep or log that."""
+
+
+@dataclass(frozen=True)
 class Feature:
     commands: Mapping[Command, Handler] = field(default_factory=dict)
     jobs: Mapping[str, Callable[[Context], Awaitable[None]]] = field(default_factory=dict)
@@ -31,6 +41,7 @@ class Feature:
     """Called when a chat's conversation has changed in the store, once its resets are recorded."""
     prompt_notes: Callable[[Context, str, Chat | None], Awaitable[str]] | None = None
     """Text for the prompt of a turn, given its session key and, if that is known, its chat."""
+    message_notes: MessageNotes | None = None
     prune: Callable[[Context, int], bool | None] | None = None
     """Deletes what is too old at the given moment. Returns True if it left some for a next call."""
 

@@ -11,6 +11,7 @@ import { publishedNotes } from "./notes.js";
 
 const ID = "botcmds";
 const PROBE_MARKER = "botcmds-probe-";
+const MAX_ASKED_CHARACTERS = 100_000;
 
 const isProbe = (context) => context?.sessionKey?.includes(PROBE_MARKER);
 // Before a compaction, OpenClaw's memory flush reads a probe's messages under a key of its own.
@@ -45,8 +46,18 @@ function carryTurns(api, state) {
     const turn = { sessionKey: context.sessionKey, message: inbox.behindTurn(context) };
     const answer = await link.tryCall("/notes", turn, TURN_TIMEOUT_MS);
     const text = answer ? answer.text : publishedNotes(state.notesFile, turn.sessionKey, turn.message);
-    return text ? { appendSystemContext: text } : undefined;
+    const beside = answer?.wantsMessage && (await notesForMessage(link, turn, event, context));
+    if (!text && !beside) return undefined;
+    return { ...(text && { appendSystemContext: text }), ...(beside && { prependContext: beside }) };
   });
+}
+
+async function notesForMessage(link, turn, event, context) {
+  // A heartbeat, a cron job or a memory flush is nobody's question.
+  if ((context.trigger ?? "user") !== "user") return undefined;
+  // What OpenClaw adds to a message comes before it.
+  const asked = (event.currentUserMessage ?? event.prompt ?? "").slice(-MAX_ASKED_CHARACTERS);
+  return (await link.tryCall("/message-notes", { ...turn, asked }, TURN_TIMEOUT_MS))?.text;
 }
 
 function guardProbes(api, setup) {

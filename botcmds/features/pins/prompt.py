@@ -5,15 +5,12 @@ import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
-from botcmds.base.chat import Chat, ChatType, Sender
-from botcmds.base.reply import Problem
+from botcmds.base.chat import Chat
 from botcmds.base.text import utf16_length
 from botcmds.core.access import owners
 from botcmds.core.context import Context
 from botcmds.features.pins import memory_file
-from botcmds.features.pins.audience import accounts, is_same_person, other_readers, owner_dms
 from botcmds.features.pins.block import entry_lines
 from botcmds.features.pins.pin import Pin, mentions
 from botcmds.features.pins.store import PinStore
@@ -22,14 +19,14 @@ from botcmds.openclaw.channels.keys import (
     is_chat_key,
     is_personal,
     is_room,
-    room_key_for,
     room_of,
     topic_peer,
 )
 from botcmds.openclaw.config.accounts import DEFAULT_AGENT
-from botcmds.openclaw.config.load import dig, items
 from botcmds.openclaw.memory.files import Obstacle, find_memory
 from botcmds.openclaw.view import View
+from botcmds.sessions.audience import is_same_person, owner_dms
+from botcmds.sessions.turns import groups_share_main, keys_of, only_person_at
 
 MAX_CHARACTERS = 6000
 """For a chat, again for each of its threads, and again for an owner's `to:me`, in UTF-16 units."""
@@ -117,7 +114,12 @@ class _Notes:
 
     def _owners_pins(self, key: str, chat: Chat | None) -> list[Pin]:
         view, settings = self._view, self._context.settings
-        if view is None or is_room(key) or not is_chat_key(key) or (chat.is_group if chat else _mixes(view)):
+        if (
+            view is None
+            or is_room(key)
+            or not is_chat_key(key)
+            or (chat.is_group if chat else groups_share_main(view))
+        ):
             return []
         agent = agent_of(key) or DEFAULT_AGENT
 
@@ -138,13 +140,8 @@ class _Notes:
         """Older releases do not tell a plugin who is talking. The key does, if it is one person's alone."""
         if (view := self._view) is None:
             return None
-        agent, peer = agent_of(key) or DEFAULT_AGENT, key.rpartition(":")[2]
-        for dm in [*self._store.pinned_chats(peer), *self._personal_dms(view)]:
-            if any(key == each for each, _ in _keys_of(view, dm)) and (
-                is_personal(key) or not other_readers(self._context.settings, view, agent, dm)
-            ):
-                return dm
-        return None
+        dms = [*self._store.pinned_chats(key.rpartition(":")[2]), *self._personal_dms(view)]
+        return only_person_at(self._context.settings, view, key, dms)
 
     def _personal_dms(self, view: View) -> list[Chat]:
         pins = [
@@ -157,7 +154,7 @@ class _Notes:
     def _turns(self) -> Iterator[tuple[str, Chat]]:
         if view := self._view:
             for chat in [*self._store.pinned_chats(), *self._personal_dms(view)]:
-                yield from _keys_of(view, chat)
+                yield from keys_of(view, chat)
         # Some threads have a key that does not name their parent, and are known only from a turn there.
         sql = (
             "select session_key, channel, chat, thread from known_chats where thread != ''"
@@ -166,28 +163,6 @@ class _Notes:
         for key, channel, chat_id, thread in self._context.db.rows(sql):
             if is_room(key) and not (room_of(key) or Chat("", "", True)).thread:
                 yield key, Chat(channel, chat_id, True, thread)
-
-
-def _keys_of(view: View, chat: Chat) -> Iterator[tuple[str, Chat]]:
-    """Each key under which this chat may talk to an agent, with the place that the key stands for."""
-    for account in accounts(view, chat.channel):
-        with suppress(Problem):
-            placed = replace(chat, account=account)
-            derived = view.derive(view.traits, placed, Sender(chat.id))
-            if derived.type is not ChatType.THREAD:
-                placed = replace(placed, thread=None, thread_alias=None)
-            for key in derived.keys:
-                if is_room(key):
-                    # A room's pins hold whichever agent answers there, and whoever writes.
-                    yield from ((room_key_for(agent, key), placed) for agent in view.agents())
-                else:
-                    yield key, placed
-
-
-def _mixes(view: View) -> bool:
-    """Whether a group may talk under the main key, so that a turn of unknown origin may be a group's."""
-    scopes = (dig(each, "session", "groupScope") for each in (view.data, *items(view.data, "bindings")))
-    return "main" in scopes
 
 
 def _unseen(view: View, agent: str, pins: list[Pin], counts_on_file: bool) -> set[int]:

@@ -4,11 +4,12 @@ from botcmds.base.i18n import t
 from botcmds.base.reply import Button, Reply
 from botcmds.base.text import Text, code, excerpt, join, plain
 from botcmds.core.call import Call
-from botcmds.features.pins.audience import ANYONE, GROUPS, Reader
 from botcmds.features.pins.pin import Pin, Target
 from botcmds.features.pins.sync import Hindrance, Synced
 from botcmds.openclaw.memory.files import Obstacle
+from botcmds.sessions.audience import ANYONE, GROUPS, Reader
 from botcmds.sessions.memory_warnings import memory_warnings, possible_owner
+from botcmds.sessions.turns import only_person_at
 
 _EXCERPT = 60
 _SHOWN = 10
@@ -152,7 +153,8 @@ def bridge_warning(call: Call) -> list[Text]:
 def chat_audience(call: Call, pin: Pin, readers: list[Reader]) -> list[Text]:
     if warning := bridge_warning(call):
         return warning
-    if call.is_private and call.conversation.is_shared and readers:
+    is_shared = call.is_private and call.conversation.is_shared and readers
+    if is_shared and not only_person_at(call.context.settings, call.view, call.conversation.key, [call.chat]):
         return _shared_dm_audience(call)
     if pin.is_personal:
         return [t("The assistant sees it in your private chats from the next message, and in no other.")]

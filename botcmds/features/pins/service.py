@@ -14,7 +14,6 @@ from botcmds.base.text import Text
 from botcmds.base.times import local
 from botcmds.core.call import Call
 from botcmds.features.pins import prompt, replies
-from botcmds.features.pins.audience import Reader, is_same_person, other_readers
 from botcmds.features.pins.memory_file import not_utf8
 from botcmds.features.pins.pin import Pin, State, Target
 from botcmds.features.pins.reconcile import Reconciliation
@@ -22,6 +21,7 @@ from botcmds.features.pins.store import PinStore
 from botcmds.features.pins.sync import FileSync, Synced, file_syncs, sole_writer
 from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.memory.files import Obstacle, find_memory, memory_path
+from botcmds.sessions.audience import Reader, is_same_person, other_readers
 from botcmds.sessions.memory_warnings import obstacle_lines
 
 

@@ -1,4 +1,4 @@
-"""Who gets a pin: which DMs are one owner's, and who else is given MEMORY.md."""
+"""Who can talk to the assistant: which DMs are one owner's, and who else is given MEMORY.md."""
 
 import os
 from collections.abc import Iterator
@@ -57,13 +57,13 @@ def owner_dms(settings: Settings, view: View) -> list[Chat]:
 def other_readers(settings: Settings, view: View, agent: str, owner: Chat) -> list[Reader]:
     """Everyone but this owner whose turns are given the agent's MEMORY.md."""
     readers = []
-    for chat in _open_chats(view):
+    for chat in open_chats(view):
         if (chat.is_group or not is_same_person(settings, view, owner, chat)) and _reaches(view, chat, agent):
             readers.append(Reader(chat.channel, GROUPS if chat.is_group else chat.id))
     return sorted(set(readers))
 
 
-def _open_chats(view: View) -> Iterator[Chat]:
+def open_chats(view: View) -> Iterator[Chat]:
     in_groups = any(traits.memory_in_groups for traits in view.possible_traits)
     for channel in configured_channels(view.data):
         for account in accounts(view, channel):
