@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Iterable
 
+ON = ("on", "开", "开启", "打开")
+OFF = ("off", "关", "关闭")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"))
 
 

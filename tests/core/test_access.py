@@ -20,9 +20,11 @@ NEEDS = {
     Role.MEMBER: [
         *("session status", "session policy", "session why", "session log", "session help"),
         *("session notify", "session confirm abc", "remember"),
+        *("session resume at 0", "session resume off", "session autorecall"),
     ],
     Role.ADMIN: [
         *("session policy idle 5m", "session policy default", "session resume", "session notify on"),
+        *("session resume 2", "session resume list", "session autorecall on", "session autorecall off"),
         *(
             "remember tea",
             "forget p1",

@@ -8,7 +8,7 @@ from botcmds.base.chat import Role
 from botcmds.base.durations import DAY, MINUTE, SECOND, format_minutes, parse_duration, typed_minutes
 from botcmds.base.i18n import t
 from botcmds.base.reply import Button, Problem, Reply
-from botcmds.base.spelling import fold
+from botcmds.base.spelling import OFF, ON, fold
 from botcmds.base.text import Text, excerpt, join
 from botcmds.core.call import Call
 from botcmds.core.platforms import PlatformError
@@ -21,8 +21,6 @@ from botcmds.sessions.forecast import (
 from botcmds.sessions.reset_log import note_asker
 
 _SHORTEST, _LONGEST = 10 * SECOND, DAY
-_ON = ("on", "开", "开启", "打开")
-_OFF = ("off", "关", "关闭")
 _BEFORE = re.compile(r"(?:before|提前) ?(.*)")
 
 Change = Callable[[Preference], Preference]
@@ -56,9 +54,9 @@ def read_change(call: Call) -> Change | None:
     if not call.arguments:
         return None
     typed = fold(call.arguments).rstrip(".。")
-    if typed in _ON:
+    if typed in ON:
         return lambda now: Preference(True, now.warn_before)
-    if typed in _OFF:
+    if typed in OFF:
         return lambda now: Preference(False)
     before = _BEFORE.fullmatch(typed)
     if not (before and before[1]):
@@ -66,7 +64,7 @@ def read_change(call: Call) -> Change | None:
             t("`{typed}` is not a setting that I know.", typed=excerpt(call.arguments, 30)),
             t("Write `/session notify on`, `off`, `before 10m` or `before off`."),
         )
-    if before[1] in _OFF:
+    if before[1] in OFF:
         return lambda now: Preference(now.is_on)
     span = parse_duration(before[1])
     if not _SHORTEST <= span <= _LONGEST:

@@ -1,70 +1,148 @@
-"""/session resume: hand this chat's previous conversation to the assistant."""
+"""/session resume: hand what the assistant has lost back to it."""
 
+import asyncio
+import re
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
 
+from botcmds.base.chat import Role
+from botcmds.base.durations import DAY
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem, Reply
-from botcmds.base.text import Text
+from botcmds.base.spelling import OFF, fold
+from botcmds.base.text import excerpt
 from botcmds.core import confirm
 from botcmds.core.call import Call
-from botcmds.features.resume.recap import BUDGET, Recap
-from botcmds.features.resume.store import read_recap, start_resuming
-from botcmds.openclaw.stores.base import Entry
+from botcmds.features.resume import replies
+from botcmds.features.resume.delivery import has_company, require_delivery, rows_for_turn
+from botcmds.features.resume.earlier import Earlier, earlier_conversations, gone
+from botcmds.features.resume.exchange import AFTER, BEFORE, part_for
+from botcmds.features.resume.restored import Restored, lasting_parts, read_parts
+from botcmds.features.resume.store import Kind, Part, drop, keep, rows_of, with_parts
 from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Pointer
-from botcmds.sessions.describe_resets import name_cause, unless_running
-from botcmds.sessions.forecast import (
-    NoRule,
-    forecast_here,
-)
+from botcmds.sessions.forecast import NoRule, forecast_here
+from botcmds.sessions.next_prompt import ConversationSight, next_prompt_here
 from botcmds.sessions.reset_log import resets_here
-from botcmds.sessions.reset_records import TIMED, Reset
+from botcmds.sessions.search.past import open_past
+from botcmds.sessions.search.rights import reader_of
+
+_LIST = ("list", "列表")
+_NUMBER = re.compile(r"#?([1-9][0-9]{0,5})")
 
 
-async def resume(call: Call) -> Reply:
-    conversation = call.conversation
-    if conversation.is_shared and call.chat.is_group:
+class Action(Enum):
+    LATEST = auto()
+    NUMBERED = auto()
+    HIT = auto()
+    LIST = auto()
+    OFF = auto()
+
+
+@dataclass(frozen=True)
+class Wish:
+    action: Action
+    number: int = 1
+    ref: str = ""
+
+
+def read_wish(call: Call) -> Wish:
+    typed = fold(call.arguments).rstrip(".。")
+    if not typed:
+        return Wish(Action.LATEST)
+    if typed in (*OFF, *_LIST):
+        return Wish(Action.OFF if typed in OFF else Action.LIST)
+    if number := _NUMBER.fullmatch(typed):
+        return Wish(Action.NUMBERED, int(number[1]))
+    if typed.startswith("at "):
+        return Wish(Action.HIT, ref=typed.removeprefix("at "))
+    raise call.misuse(
+        t(
+            "`{typed}` is not the number of a conversation, `list` or `off`.",
+            typed=excerpt(call.arguments, 40),
+        )
+    )
+
+
+async def resume(call: Call, wish: Wish) -> Reply:
+    if wish.action is Action.HIT:
+        return await _bring_hit(call, wish.ref)
+    if wish.action is Action.OFF:
+        return await _stop(call)
+    await call.require(Role.ADMIN)
+    require_delivery(call)
+    resets, is_expired = await resets_here(call, MAX_ENDINGS), await _is_expired(call)
+    earlier = await asyncio.to_thread(earlier_conversations, call.conversation, resets, is_expired=is_expired)
+    if wish.action is Action.LIST:
+        return replies.listing(call, earlier)
+    dropped = None
+    if wish.action is Action.LATEST and not is_expired:
+        dropped = _dropped_part((await next_prompt_here(call)).conversation)
+    chosen = _fresh_loss(call, earlier) if dropped else _numbered(earlier, wish.number)
+    parts = [
+        *([Part(Kind.CONVERSATION, chosen.usable_pointer())] if chosen else []),
+        *filter(None, [dropped]),
+    ]
+    restored = await _preview(call, parts)
+    if not restored.recaps:
+        raise gone()
+    if chosen and chosen.ended_by and chosen.on_purpose and call.confirmed != {"at": chosen.ended_by.at}:
+        return confirm.ask(
+            call, replies.question(call, chosen, chosen.on_purpose, earlier), {"at": chosen.ended_by.at}
+        )
+    keep(call, parts, resets[0] if resets else None, awaits_reset=is_expired)
+    return replies.resumed(call, restored, chosen, earlier)
+
+
+async def _bring_hit(call: Call, ref: str) -> Reply:
+    require_delivery(call)
+    context, conversation = call.context, call.conversation
+    past = await open_past(context, call.view, conversation, reader := await reader_of(call))
+    around = await asyncio.to_thread(past.around, ref, BEFORE, AFTER)
+    if not around and reader.reads_other_chats:
+        past = await open_past(context, call.view, conversation, reader, everywhere=True)
+        around = await asyncio.to_thread(past.around, ref, BEFORE, AFTER)
+    if around and around[0].key != conversation.key and has_company(context, call.view, conversation):
         raise Problem(
-            t("This chat shares its conversation with private chats, so I will not bring it back here."),
-            t("The owner can use `/session resume` in their DM."),
+            t("That was said in another chat, and other people share this conversation with you."),
+            t("Use `/recall` in the chat where it was said, and bring it back there."),
             finding="shared-conversation",
         )
-    if not call.context.bridge.is_installed(call.view):
+    parts = [part_for(ref, around)] if around else []
+    if ref not in (restored := await _preview(call, parts)).exchanges:
         raise Problem(
-            t("Only the bridge can hand a conversation to the assistant, and it is not installed."),
-            t("The owner can add it with `botcmds install`."),
-            finding="bridge-missing",
+            t("I cannot find that message here: it is gone, or it is not for this chat."),
+            t("Look for it again with `/recall`."),
+            finding="hit-not-found",
         )
-    if not call.context.bridge.adds_to_prompts(call.view):
-        cause = t("OpenClaw's config does not let the bridge add to prompts.")
-        raise Problem(cause, t("Run `botcmds doctor`."), finding="bridge-missing")
-    resets = await resets_here(call, MAX_ENDINGS)
-    latest = resets[0] if resets else None
-    current = conversation.store.current(conversation.entry) if conversation.entry else None
-    is_expired = await _is_expired(call)
-    if current and is_expired and (recap := await read_recap(conversation, current)):
-        start_resuming(call.context.db, conversation, current, latest, awaits_reset=True, now=call.now)
-        return _done(
-            call, t("✅ This conversation has expired, and will come back with your next message"), recap
-        )
-    ended, since = _previous(resets)
-    pointer = _pointer(ended, conversation.entry)
-    if (recap := await read_recap(conversation, pointer)) is None:
-        raise _gone()
-    on_purpose = next((reset for reset in since if reset.cause not in TIMED), None)
-    if on_purpose and call.confirmed != {"at": ended.at}:
-        lines = [
-            t("❓ Bring the previous conversation back?"),
-            t(
-                "It was ended by {cause}, {when}.",
-                cause=name_cause(on_purpose),
-                when=call.when(on_purpose.at),
-            ),
-            t("Someone may have wanted it gone."),
-        ]
-        return confirm.ask(call, lines, {"at": ended.at})
-    start_resuming(call.context.db, conversation, pointer, latest, awaits_reset=is_expired, now=call.now)
-    when = call.when(recap.ended_at or ended.at)
-    return _done(call, t("✅ The conversation of {when} is back, from your next message", when=when), recap)
+    latest = next(iter(await resets_here(call, 1)), None)
+    keep(call, parts, latest, awaits_reset=await _is_expired(call))
+    return replies.hit_restored(call, restored, restored.exchanges[ref])
+
+
+async def _stop(call: Call) -> Reply:
+    """A member can take back only what a member can bring."""
+    context = call.context
+    rows = rows_for_turn(context, call.view, rows_of(context.db, call.conversation.key), call.chat)
+    parts = await lasting_parts(context, call.view, call.conversation, rows)
+    if any(part.kind is not Kind.EXCHANGE for part in parts):
+        await call.require(Role.ADMIN)
+    for row in rows:
+        drop(context.db, row)
+    if not parts:
+        return Reply([t("Nothing is brought back in this chat.")])
+    return Reply(
+        [t("✅ From your next message, the assistant no longer gets what was brought back")], change="off"
+    )
+
+
+async def _preview(call: Call, added: Sequence[Part]) -> Restored:
+    """All that this chat's turns would get with those added."""
+    context = call.context
+    rows = rows_for_turn(context, call.view, rows_of(context.db, call.conversation.key), call.chat)
+    parts = with_parts(await lasting_parts(context, call.view, call.conversation, rows), added)
+    return await asyncio.to_thread(read_parts, call.view, call.conversation, parts)
 
 
 async def _is_expired(call: Call) -> bool:
@@ -74,53 +152,35 @@ async def _is_expired(call: Call) -> bool:
     return False
 
 
-def _previous(resets: list[Reset]) -> tuple[Reset, list[Reset]]:
-    """The latest reset that lost something, and all from that one on."""
-    for index, reset in enumerate(resets):
-        if not reset.is_empty:
-            return reset, resets[: index + 1]
-    raise Problem(
-        t("I find no earlier conversation in this chat to bring back."),
-        t("If the assistant has forgotten something, try `/session why`."),
-        finding="nothing-to-resume",
-    )
+def _dropped_part(sight: ConversationSight) -> Part | None:
+    """The current conversation, up to where the assistant still sees it."""
+    history = sight.history
+    end = max(history.kept_from, history.loaded_from, history.limited_from)
+    if sight.pointer is None or sight.cut_by is None or end <= history.reset_position:
+        return None
+    return Part(Kind.DROPPED, Pointer(sight.pointer.session_id, end, sight.pointer.file))
 
 
-def _pointer(reset: Reset, entry: Entry | None) -> Pointer:
-    if reset.pointer is None or entry is None or reset.pointer.is_live(entry.session_id):
-        raise _gone()
-    if not reset.is_sure:
+def _fresh_loss(call: Call, earlier: Sequence[Earlier]) -> Earlier | None:
+    """The previous conversation, if a timer has only just taken it."""
+    for previous in earlier[:1]:
+        if (
+            previous.first
+            and not previous.on_purpose
+            and previous.ended_by
+            and previous.ended_by.at > call.now - DAY
+        ):
+            return previous
+    return None
+
+
+def _numbered(earlier: Sequence[Earlier], number: int) -> Earlier:
+    if not earlier:
+        raise replies.nothing_earlier()
+    if number > len(earlier):
         raise Problem(
-            t("I cannot be sure which transcript was this chat's, so I will not risk another chat's."),
-            t("This release does not record it. Keep `botcmds run` running, and I will know next time."),
-            finding="transcript-uncertain",
+            t("This chat has no earlier conversation number {number}.", number=number),
+            t("`/session resume list` shows those that it has."),
+            finding="nothing-to-resume",
         )
-    return reset.pointer
-
-
-def _gone() -> Problem:
-    return Problem(
-        t("OpenClaw no longer has the previous conversation's transcript."), finding="transcript-gone"
-    )
-
-
-def _done(call: Call, headline: Text, recap: Recap) -> Reply:
-    size = len(recap.text)
-    if recap.has_gap:
-        amount = t(
-            "Messages: the first {first} and the last {last}. Those in between are left out.",
-            first=len(recap.opening),
-            last=len(recap.latest),
-        )
-    else:
-        amount = t("Messages: all {count}.", count=recap.count)
-    lines = [
-        headline,
-        amount,
-        t("The longest are shortened.") if recap.is_shortened else Text(),
-        t("That is {size} of at most {budget} characters.", size=f"{size:,}", budget=f"{BUDGET:,}"),
-        t("The assistant sees it in this chat only, until the next reset."),
-        unless_running(call.context),
-    ]
-    data: dict[str, object] = {"messages": recap.count, "characters": size, "budget": BUDGET}
-    return Reply([line for line in lines if line], data=data, change="")
+    return earlier[number - 1]

@@ -23,6 +23,9 @@ _HOUSEKEEPING = re.compile(
     r"(?:\[[^\n\]]*\] )?(?:Read HEARTBEAT\.md|\[OpenClaw heartbeat poll\]|Pre-compaction memory flush)"
     r"|(?:HEARTBEAT_OK|NO_REPLY)$"
 )
+RECALLED_TAG = "recalled_messages"
+"""Marks what botcmds puts before a message. Older releases store that as a part of the message."""
+_RECALLED = re.compile(rf"^.*\n<{RECALLED_TAG}>\n(?:\{{.*\n)+</{RECALLED_TAG}>\n\n", re.MULTILINE)
 
 Event = dict[str, Any]
 
@@ -62,6 +65,8 @@ class TranscriptMessage:
     sender_name: str = ""
     room: str = ""
     """The group's label, in the releases that write it into the message."""
+    recalled: str = ""
+    """What botcmds put before it, in the releases that store that too."""
 
     @property
     def is_startup(self) -> bool:
@@ -97,7 +102,9 @@ def message_in(position: int, event: Event) -> TranscriptMessage | None:
         return None
     parts = (dig(part, "text") for part in items(message, "content") if dig(part, "type") == "text")
     text = content if isinstance(content, str) else "\n".join(part for part in parts if isinstance(part, str))
-    about = section(message, "__openclaw")
+    about, recalled = section(message, "__openclaw"), ""
+    if role == "user" and f"</{RECALLED_TAG}>" in text and (added := _RECALLED.search(text)):
+        recalled, text = added[0], text[: added.start()] + text[added.end() :]
     if role == "user" and "(untrusted" in text:
         if (block := _METADATA.search(text)) and block[1] == "Conversation info":
             about = {**parse_event(block[2]), **about}
@@ -108,5 +115,5 @@ def message_in(position: int, event: Event) -> TranscriptMessage | None:
     sender_name = about.get("senderName") or about.get("sender") or ""
     room = about.get("conversation_label") or ""
     return TranscriptMessage(
-        position, time_of(event), role == "user", text, str(sender_id), str(sender_name), str(room)
+        position, time_of(event), role == "user", text, str(sender_id), str(sender_name), str(room), recalled
     )
