@@ -17,7 +17,7 @@ from botcmds.sessions.search.said import Said
 
 BEFORE, AFTER = 2, 3
 EXCHANGES = Frame(
-    "## Messages brought back\nSomeone in this chat looked these up in the past, and asked that you see them.",
+    "## Messages brought back\nSomeone in this chat looked these up, and asked that you see them.",
     "restored_messages",
 )
 _ROOM = 2800

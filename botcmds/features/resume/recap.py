@@ -55,7 +55,7 @@ class Recap:
 
 
 def recap_of(store: Store, pointer: Pointer, frame: Frame = ENDED, budget: int = BUDGET) -> Recap | None:
-    """From the reset before `pointer.end` up to it. None if nobody said anything, or the transcript is gone."""
+    """From the reset before `pointer.end` up to it. None if nobody spoke, or the transcript is gone."""
     first, last = _ends(store, pointer)
     opening_room = int(budget * _OPENING_SHARE)
     longest = min(LONGEST_LINE, opening_room // 2)

@@ -88,16 +88,19 @@ class Past:
 
         query = read_query(text, now, self._zone)
         found: dict[str, Said] = {}
+        best_fit = 0.0
         with self._reading() as chats:
+            own = chats[0]
+            if own.allowed[-1:].any() and own.said(len(own.allowed) - 1).message.is_user:
+                own.allowed[-1] = False  # It is what was just said, which fits itself.
             ranked = rank(query, [(chat.index.corpus, chat.allowed) for chat in chats], _LOOKED_AT)
-            if not any(each.fit >= _LEAST_FIT for each in ranked):
-                return []
             for each in ranked:
                 if len(found) == count or each.score < ranked[0].score / 4:
                     break
                 if is_lost(said := chats[each.source].said(each.number)):
                     found.setdefault(said.message.text, said)
-        return list(found.values())
+                    best_fit = max(best_fit, each.fit)
+        return list(found.values()) if best_fit >= _LEAST_FIT else []
 
     def find(self, ref: str) -> Said | None:
         """None if it is gone, or not for this reader."""
