@@ -91,10 +91,8 @@ class Calls:
     async def _notes(self, payload: Payload) -> Payload:
         chat = await self._chat_of_turn(payload["message"]) if payload.get("message") else None
         key = payload["sessionKey"]
-        return {
-            "text": await self._host.notes_for_turn(key, chat),
-            "wantsMessage": self._host.wants_message(key),
-        }
+        answer = {"text": await self._host.notes_for_turn(key, chat)}
+        return {**answer, "wantsMessage": True} if self._host.wants_message(key) else answer
 
     async def _message_notes(self, payload: Payload) -> Payload:
         async def write() -> str:
