@@ -130,6 +130,12 @@ class View:
             return as_sqlite
         return as_sqlite if self.traits.sqlite_store and not has_json else as_json
 
+    def superseded_store(self, agent: str) -> Store | None:
+        """The `sessions.json` that is still there though the database has taken over."""
+        as_json, as_sqlite = self._both_stores(agent)
+        is_left = as_json.path != as_sqlite.path and as_json.path.exists()
+        return as_json if is_left and self.store(agent) is as_sqlite else None
+
     def _both_stores(self, agent: str) -> tuple[JsonStore, SqliteStore]:
         custom = dig(self.data, "session", "store")
         path = self.locations.state / "agents" / agent / "sessions" / "sessions.json"

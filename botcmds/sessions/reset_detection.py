@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from botcmds.core.conversation import Conversation
 from botcmds.openclaw.policy.expiry import Clocks
-from botcmds.openclaw.policy.resolve import Policy
+from botcmds.openclaw.policy.resolve import Policy, layers_for
 from botcmds.openclaw.readonly import signature
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.stores.transcripts import Ending, Pointer
+from botcmds.openclaw.traces.turns import is_cli_model, read_turns
 from botcmds.openclaw.view import View
 from botcmds.sessions.forecast import NoRule, forecast_by_rule
 from botcmds.sessions.reset_records import (
@@ -119,4 +120,15 @@ def _cause(
         seen = Entry(ends[-1], ends[0], ends[-1]) if ends else None
     policy = policy_now(view, conversation)
     clock = Clocks(view.traits, policy, seen, view.zone).stale_by(ending.at) if policy and seen else None
+    if clock and _was_exempt(view, conversation, ending):
+        return reported
     return (ResetCause(clock), Certainty.INFERRED) if clock else reported
+
+
+def _was_exempt(view: View, conversation: Conversation, ending: Ending) -> bool:
+    """The default rule leaves alone a conversation that a CLI backend runs."""
+    traits, session = view.traits, view.validated().session
+    has_rule = layers_for(traits, session, conversation.chat.channel, conversation.type).in_effect
+    if has_rule or not traits.cli_sessions_exempt:
+        return False
+    return any(is_cli_model(model) for model, _ in read_turns(conversation.store, ending.pointer).replies[:1])

@@ -56,6 +56,10 @@ class Feishu(Channel):
             peers = [topic_peer(chat.id, topic) for topic in (chat.thread, chat.thread_alias) if topic]
         return route_peers(traits, config, inbound, [peer + suffix for peer in peers])
 
+    def may_be_one_topic(self, one: str, other: str) -> bool:
+        """A topic has an id of its own, and that of its first message."""
+        return one.startswith("omt_") != other.startswith("omt_")
+
     def scope_of(self, config: Block, chat: Chat) -> tuple[ChatType, bool]:
         if not chat.is_group:
             return ChatType.DIRECT, True

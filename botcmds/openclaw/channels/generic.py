@@ -117,6 +117,10 @@ class Channel:
         route, keys = route_peers(traits, config, inbound, [chat.id])
         return route, [f"{keys[0]}{THREAD_MARK}{chat.thread}".lower()] if chat.thread else keys
 
+    def may_be_one_topic(self, one: str, other: str) -> bool:
+        """Whether OpenClaw might have keyed one topic by both of these ids."""
+        return False
+
     def scope_of(self, config: Block, chat: Chat) -> tuple[ChatType, bool]:
         """The type that reset rules see, and whether who is asking can change the key."""
         return chat.type, not chat.is_group

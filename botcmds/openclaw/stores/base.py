@@ -85,6 +85,28 @@ class Entry:
         return any(provider in section(self.raw, name) for name in ("cliSessionBindings", "cliSessionIds"))
 
     @property
+    def fallback(self) -> tuple[str, str] | None:
+        """The chosen model, and the one that answered in its place."""
+        notice = section(self.raw, "fallbackNotice")
+        chosen = notice.get("selectedModel") or self.raw.get("fallbackNoticeSelectedModel")
+        active = notice.get("activeModel") or self.raw.get("fallbackNoticeActiveModel")
+        return (str(chosen), str(active)) if chosen and active and chosen != active else None
+
+    @property
+    def spawned_by(self) -> str | None:
+        """For a sub-agent, the key of the conversation that started it."""
+        return _text(self.raw.get("spawnedBy")) or self.parent_key
+
+    @property
+    def is_forked(self) -> bool:
+        """It began as a copy of its parent's conversation."""
+        return bool(self.raw.get("forkedFromParent") or self.raw.get("forkSource"))
+
+    @property
+    def archived_at(self) -> int | None:
+        return whole_number(self.raw.get("archivedAt"))
+
+    @property
     def has_prompt_report(self) -> bool:
         return bool(items(self.raw, "systemPromptReport", "injectedWorkspaceFiles"))
 
@@ -126,7 +148,7 @@ class Store(ABC):
         """Every key with its start (else its stamp) and its stamp."""
 
     @abstractmethod
-    def recent(self, person: str, count: int) -> list[tuple[int, str]]:
+    def recent(self, person: str | None, count: int) -> list[tuple[int, str]]:
         """The latest stamps and their keys, newest first. Only that person's, if the store can tell."""
 
     @abstractmethod
@@ -147,6 +169,14 @@ class Store(ABC):
     @abstractmethod
     def compaction_events(self, pointer: Pointer) -> list[tuple[int, Event]]:
         """The latest ones, oldest first, each with its time."""
+
+    @abstractmethod
+    def deletions(self, key: str) -> list[Ending]:
+        """The latest conversations that were deleted, newest first. One that `is_sure` was this key's."""
+
+    def neighbours(self, moment: int) -> list[Pointer]:
+        """Transcripts last written around then, which a new session id may have left behind unmarked."""
+        return []
 
     @abstractmethod
     def remove_leftovers(self, names: list[str]) -> None:

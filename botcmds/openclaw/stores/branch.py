@@ -51,6 +51,10 @@ class Branch(ABC):
         """Earlier session ids whose events a rewind copied into this one, at the same positions."""
         return frozenset()
 
+    def unlisted_leaf(self) -> Event | None:
+        """The latest rewind's own event, in a store that leaves it off the branch."""
+        return None
+
     def sizes(self, since: int, most: int) -> Sizes:
         """At least the latest `most` events from `since` on."""
         events = list(islice(takewhile(lambda placed: placed[0] >= since, self.backwards()), most))

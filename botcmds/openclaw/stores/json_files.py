@@ -87,7 +87,7 @@ class JsonStore(Store):
     def clocks(self) -> Sequence[tuple[str, int, int]]:
         return self._index().clocks
 
-    def recent(self, person: str, count: int) -> list[tuple[int, str]]:
+    def recent(self, person: str | None, count: int) -> list[tuple[int, str]]:
         return self._index().newest_first[:count]
 
     def _index(self) -> JsonIndex:
@@ -106,6 +106,25 @@ class JsonStore(Store):
             except TypeError:
                 raise self._unreadable() from None
             return self._latest
+
+    def deletions(self, key: str) -> list[Ending]:
+        found = []
+        for path in heapq.nlargest(
+            _MAX_TRANSCRIPTS_COMPARED,
+            self._folder.glob("*.jsonl.deleted.*"),
+            key=lambda path: path.name.rpartition(".deleted.")[2],
+        ):
+            name = _NAME.fullmatch(path.name.replace(".deleted.", ".reset."))
+            if name and (at := _renamed_at(name)):
+                found.append(Ending(at, Pointer(name["id"], file=path.name), is_sure=False))
+        return found
+
+    def neighbours(self, moment: int) -> list[Pointer]:
+        def distance(file: _File) -> int:
+            return abs((signature(self._folder / file.name) or (0, 0, 0))[2] - moment * 10**6)
+
+        unmarked = (file for file in self._files.values() if not file.reset_at)
+        return [file.pointer for file in heapq.nsmallest(2 * MAX_ENDINGS, unmarked, key=distance)]
 
     def remove_leftovers(self, names: list[str]) -> None:
         """These releases keep a deleted transcript as a file, which some of them index for memory search."""
@@ -252,6 +271,9 @@ def _list(folder: Path, version: object) -> dict[str, _File]:
         return {}
     files = {}
     for match in filter(None, map(_NAME.fullmatch, names)):
-        stamp = f"{match['day']}T{match['clock'].replace('-', ':')}" if match["day"] else None
-        files[match["id"]] = _File(match[0], match["id"], match["topic"], time_of({"timestamp": stamp}))
+        files[match["id"]] = _File(match[0], match["id"], match["topic"], _renamed_at(match))
     return files
+
+
+def _renamed_at(name: re.Match[str]) -> int | None:
+    return time_of({"timestamp": f"{name['day']}T{name['clock'].replace('-', ':')}"}) if name["day"] else None

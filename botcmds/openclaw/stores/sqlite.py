@@ -92,12 +92,21 @@ class SqliteStore(Store):
             self._last_clocks = now, clocks
         return clocks
 
-    def recent(self, person: str, count: int) -> list[tuple[int, str]]:
+    def recent(self, person: str | None, count: int) -> list[tuple[int, str]]:
         sql = f"select {_STAMP}, session_key from session_nodes order by updated_at desc limit ?"
-        if not self._query(_HAS_TABLE, "session_participants"):
+        if person is None or not self._query(_HAS_TABLE, "session_participants"):
             return self._query(sql, count)
         took_part = "select 1 from session_participants where session_key = n.session_key and actor_id = ?"
         return self._query(f"select * from ({sql}) n where exists ({took_part})", count, person)
+
+    def deletions(self, key: str) -> list[Ending]:
+        if not self._query(_HAS_TABLE, "session_transcript_archives"):
+            return []
+        sql = (
+            "select created_at, session_id from session_transcript_archives"
+            " where session_key = ? and reason = 'deleted' order by created_at desc limit ?"
+        )
+        return [Ending(at, Pointer(session_id)) for at, session_id in self._query(sql, key, MAX_ENDINGS)]
 
     def remove_leftovers(self, names: list[str]) -> None:
         """The database is the gateway's alone to write."""

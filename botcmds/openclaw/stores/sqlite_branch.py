@@ -111,6 +111,14 @@ class SqliteBranch(Branch):
         """
         return frozenset(session_id for (session_id,) in self._all(sql))
 
+    def unlisted_leaf(self) -> Event | None:
+        sql = """
+            select e.event_json from transcript_event_identities i cross join transcript_events e
+            using (session_id, seq) where i.session_id = ?1 and i.event_type = 'leaf'
+            order by i.seq desc limit 1
+        """
+        return next((parse_event(text) for (text,) in self._all(sql)), None)
+
     def sizes(self, since: int, most: int) -> Sizes:
         with self._cache.lock:
             known = self._cache.by_session.pop(self._session_id, None)
@@ -155,7 +163,7 @@ class SqliteBranch(Branch):
 
     @cached_property
     def _has_ids(self) -> bool:
-        return "event_id" in self._schema["transcript_event_identities"]
+        return "event_id" in self._schema["transcript_event_identities"].partition("(")[2]
 
     def _events(self, condition: str, order: str, position: int) -> Iterator[Placed]:
         sql = f"""

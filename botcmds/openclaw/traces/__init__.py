@@ -1,0 +1,1 @@
+"""What OpenClaw leaves behind when it forgets, beyond what the next prompt is built from."""
