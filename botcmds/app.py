@@ -42,7 +42,7 @@ from botcmds.openclaw.config.secrets import assistant_bot, gateway_endpoint, is_
 from botcmds.openclaw.installation import Installation, Overrides
 from botcmds.openclaw.rpc.client import GatewayClient
 from botcmds.openclaw.rpc.protocol import Endpoint
-from botcmds.sessions import reset_log
+from botcmds.sessions import compaction_log, reset_log
 from botcmds.sessions.feed import ChangeFeed
 from botcmds.sessions.known_chats import remember_chat
 from botcmds.sessions.reset_watcher import watch_resets
@@ -63,6 +63,7 @@ FEATURES: tuple[Feature, ...] = (
     overnight.FEATURE,
     Feature(commands={HELP: show_help}, prune=languages.prune),
     Feature(prune=reset_log.prune),
+    Feature(prune=compaction_log.prune),
 )
 COMMANDS = CommandTable([*(command for feature in FEATURES for command in feature.commands), CONFIRM])
 CHANGE_HANDLERS = [feature.on_change for feature in FEATURES if feature.on_change]

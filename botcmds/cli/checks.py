@@ -11,6 +11,7 @@ from botcmds.base.chat import Bot, ChatType
 from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text, code, join
+from botcmds.cli.chat_checks import chat_checks
 from botcmds.cli.memory_checks import memory_checks
 from botcmds.core.access import how_to_add_owner, owners
 from botcmds.core.platforms import Check, PlatformError
@@ -71,6 +72,7 @@ async def examine(app: App) -> Report:
     report.results += [gateway, _database(app), *await _ways_in(app)]
     report.results += [result async for result in _platforms(app, view)]
     report.results += [_owner(app, view, channel) for channel in channels]
+    report.results += [_of_check("chats", check) for check in await chat_checks(app.context, view)]
     if (validated := view.validated()).is_usable:
         traits = {(name, kind): validated.rule_for(name, kind) for name in channels for kind in ChatType}
         report.policies = {place: policy for place, (policy, _) in traits.items()}

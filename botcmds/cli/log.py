@@ -24,7 +24,8 @@ def log(limit: int, chat: str | None, as_json: bool) -> None:
                 continue
             when = datetime.fromtimestamp(event["at"] // 1000).astimezone().isoformat(sep=" ")
             where = ":".join(filter(None, (event["channel"], event["chat"], event["thread"])))
-            what = f"reset: {event['command']}" if event["kind"] == "reset" else f"/{event['command'] or '?'}"
+            losses = {"reset": f"reset: {event['command']}", "compaction": "compaction"}
+            what = losses.get(event["kind"], f"/{event['command'] or '?'}")
             fields = (when, where, event["user"], event["way"], what, event["detail"], event["outcome"])
             click.echo(printable("  ".join(filter(None, fields))))
 

@@ -56,7 +56,10 @@ class Dispatcher:
             path, reply = await self._run(request, parsed, request.at or now)
         outcome = "ok" if reply.ok else "refused" if reply.is_refusal else "failed"
         kind, path = "command" if reply.change is None else "change", reply.logged_as or path
-        context.events.record(Event(now, kind, chat, path, outcome, request.sender.id, reply.change or ""))
+        name = "" if reply.change is None else request.sender.name
+        context.events.record(
+            Event(now, kind, chat, path, outcome, request.sender.id, reply.change or "", name)
+        )
         if reply.change is not None:
             await context.openclaw.working_view()  # The next look must see an edit of ours, however big.
         return reply

@@ -51,6 +51,12 @@ def describe_rule(policy: Policy) -> Text:
     return join(t(", or "), [daily, idle]) or t("no automatic reset")
 
 
+def describe_compaction_ahead(messages: int) -> Text:
+    if messages == 1:
+        return t("🗜️ With the next message, older ones will probably be summarised")
+    return t("🗜️ About {count} messages until older ones are summarised", count=messages)
+
+
 def name_source(block: str | None, field: str = "") -> Text:
     """The config key behind a value."""
     if block is None:

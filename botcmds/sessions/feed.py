@@ -13,14 +13,28 @@ from botcmds.openclaw.view import View
 
 _SHARE_OF_A_CORE = 0.005
 _LONGEST_PAUSE_SECONDS = 20
+_TURNS_FOLLOWED = 20
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Contents:
+    stamps: dict[str, int] = field(default_factory=dict)
+    progress: dict[str, object] = field(default_factory=dict)
+    """Of the latest conversations, as neither a reply nor a compaction moves a stamp."""
+
+    def changed_since(self, before: "_Contents") -> dict[str, int]:
+        stamps = self.stamps
+        went_on = (key for key, now in self.progress.items() if before.progress.get(key) != now)
+        changed = {key: at for key, at in stamps.items() if before.stamps.get(key) != at}
+        return changed | {key: stamps[key] for key in went_on if key in stamps}
 
 
 @dataclass
 class _Scan:
     signature: object = None
-    stamps: dict[str, int] = field(default_factory=dict)
+    contents: _Contents = field(default_factory=_Contents)
     next_at: float = 0
     has_failed: bool = False
 
@@ -32,27 +46,27 @@ class ChangeFeed:
         self._scans: dict[Path, _Scan] = {}
 
     def subscribe(self) -> Changes:
-        told: dict[Path, dict[str, int]] = {}
+        told: dict[Path, _Contents] = {}
 
         async def changes(view: View) -> dict[str, tuple[Store, int]]:
             changed: dict[str, tuple[Store, int]] = {}
             for store in stores(view):
-                stamps, before = await self._stamps(store), told.get(store.path, {})
-                if stamps is not before:
-                    changed |= {key: (store, at) for key, at in stamps.items() if before.get(key) != at}
-                    told[store.path] = stamps
+                contents, before = await self._contents(store), told.get(store.path, _Contents())
+                if contents is not before:
+                    changed |= {key: (store, at) for key, at in contents.changed_since(before).items()}
+                    told[store.path] = contents
             return changed
 
         return changes
 
-    async def _stamps(self, store: Store) -> dict[str, int]:
+    async def _contents(self, store: Store) -> _Contents:
         """As of the last scan that succeeded."""
         scan = self._scans.setdefault(store.path, _Scan())
         started, signature = time.monotonic(), store.signature()
         if signature != scan.signature and started >= scan.next_at:
             scan.next_at = started + _LONGEST_PAUSE_SECONDS  # No other subscriber scans meanwhile.
             try:
-                scan.stamps = await asyncio.to_thread(store.stamps)
+                scan.contents = await asyncio.to_thread(_read, store)
                 scan.signature, scan.has_failed = signature, False
             except Problem as problem:
                 if not scan.has_failed:
@@ -60,7 +74,12 @@ class ChangeFeed:
                 scan.has_failed = True
             pause = (time.monotonic() - started) / _SHARE_OF_A_CORE
             scan.next_at = started + min(pause, _LONGEST_PAUSE_SECONDS)
-        return scan.stamps
+        return scan.contents
+
+
+def _read(store: Store) -> _Contents:
+    stamps, latest = store.stamps(), store.many([key for _, key in store.recent(None, _TURNS_FOLLOWED)])
+    return _Contents(stamps, {key: (entry.compactions, entry.total_tokens) for key, entry in latest})
 
 
 def stores(view: View) -> list[Store]:

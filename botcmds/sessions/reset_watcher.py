@@ -1,4 +1,4 @@
-"""The job that reads each changed conversation, records its resets, and tells the features."""
+"""The job that reads each changed conversation, records what it lost, and tells the features."""
 
 import heapq
 import logging
@@ -13,6 +13,7 @@ from botcmds.core.scheduler import every
 from botcmds.openclaw.channels.keys import is_chat_key
 from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.view import View
+from botcmds.sessions.compaction_log import record_compactions
 from botcmds.sessions.known_chats import locate
 from botcmds.sessions.reset_log import catch_up
 from botcmds.storage.database import Facts
@@ -82,6 +83,7 @@ class ResetWatcher:
         conversation = (await locate(self._context.db, view, key)).conversation
         if entry := conversation.entry:
             await catch_up(self._context, view, conversation, self._entries.get(key))
+            await record_compactions(self._context, conversation)
             self._entries[key] = replace(entry, raw={})
             for handle in self._handlers:
                 await handle(self._context, conversation)

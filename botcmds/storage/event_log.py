@@ -21,13 +21,15 @@ log = logging.getLogger(__name__)
 class Event:
     at: int
     kind: str
-    """`command`, `change` (a command that changed something) or `reset`."""
+    """`command`, `change` (a command that changed something), `reset` or `compaction`."""
     chat: Chat
     command: str
     """The command's path, or a reset's cause."""
     outcome: str
     user: str = ""
     detail: str = ""
+    user_name: str = ""
+    """Kept only with a change, for `/session log`."""
 
 
 class EventLog:
@@ -40,7 +42,7 @@ class EventLog:
     def add(self, event: Event) -> None:
         """Write it, in the caller's transaction if there is one. Raises sqlite3.Error."""
         fields = {name: value for name, value in vars(event).items() if name != "chat"}
-        way = "" if event.kind == "reset" else event.chat.way.value
+        way = event.chat.way.value if event.kind in ("command", "change") else ""
         self._db.insert("events", {**fields, **place(event.chat), "way": way})
 
     def record(self, event: Event) -> None:

@@ -32,7 +32,13 @@ def test_say_prints_one_object_with_the_contracts_keys(home):
             "at_hour": 5,
         }
         | {"idle_minutes": 600, "resets_at": "2027-01-05T05:00:00+08:00", "expired_at": None}
-        | {"reset_by": "daily", "last_reset": None, "findings": [], "memory": "missing"},
+        | {"reset_by": "daily", "last_reset": None, "findings": [], "memory": "missing"}
+        | {
+            "compacts_at_tokens": None,
+            "messages_to_compaction": None,
+            "next_loss": "reset-daily",
+            "problems": [],
+        },
     )
 
 
@@ -137,7 +143,7 @@ async def test_doctor_gives_each_problem_a_fix_and_the_policy_for_every_type(hom
     assert (done.returncode, report["ok"]) == (1, False)
     assert statuses(report) == {
         **dict.fromkeys(("config", "release", "timezone", "workspace", "database", "owner"), "ok"),
-        **dict.fromkeys(("store", "bridge", "policy"), "warning"),
+        **dict.fromkeys(("store", "bridge", "policy", "chats"), "warning"),
         **dict.fromkeys(("gateway", "service", "telegram"), "failed"),
     }
     assert all(check["fix"] for check in report["checks"] if check["status"] != "ok")

@@ -33,7 +33,7 @@ async def test_status_is_about_this_chat_and_is_answered_in_it(chat, home, where
         home.talked(key, last=now_ms(), totalTokens=count * 1000, contextTokens=120_000)
     seen = await ask(chat, "/session status", where)
     assert seen.where == where
-    assert f"Context {tokens}k of 120k" in seen.text
+    assert f"fills {tokens}k of the 120k" in seen.text
     assert ("from session.resetByType.thread" in seen.text) == (where == "thread")
 
 
@@ -89,7 +89,7 @@ async def test_a_pin_is_saved_as_typed_and_cannot_ping(chat, home):
 async def test_a_redelivered_command_counts_once(chat, home):
     await ask(chat, "/session policy", "group")
     await chat.redeliver()
-    assert "Queue" in (seen := await ask(chat, "/session status", "group")).text
+    assert "No conversation" in (seen := await ask(chat, "/session status", "group")).text
     assert "Channel" not in seen.text
     assert [event["command"] for event in home.events()] == ["session policy", "session status"]
 

@@ -40,6 +40,7 @@ NEEDS = {
         *(
             "session policy fix keep 90d",
             "session policy undo",
+            "session all",
             "probe memory tea",
             "probe 5 expect:yes Say yes",
         ),
@@ -81,7 +82,7 @@ async def test_every_command_for_every_role(home, way, chat, role):
             is_own_business = role and not chat.is_group and line == "session notify on"
             if line == "forget p1" and role < Role.OWNER and not chat.is_group:
                 assert not reply.ok  # The owner's pins are not even named to others.
-            elif line == "probe memory tea" and chat.is_group:
+            elif line in ("probe memory tea", "session all") and chat.is_group:
                 assert is_refused(reply)
             else:
                 assert is_refused(reply) == (role < needed and not is_own_business), f"/{line}: {reply}"

@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 import threading
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -152,9 +153,12 @@ async def test_a_reset_that_is_reported_under_the_lock_holds_up_no_turn_and_is_k
 
 async def test_status_does_not_read_a_memory_file_that_is_too_large_to_load(home, monkeypatch):
     (home.workspace / "MEMORY.md").write_bytes(b"- tea\n" * 400_000)
-    monkeypatch.setattr(files, "_content", None)
-    monkeypatch.setattr(files, "loaded_length", None)
+    opened, open_path = [], Path.open
+    monkeypatch.setattr(
+        Path, "open", lambda path, *a, **k: opened.append(path.name) or open_path(path, *a, **k)
+    )
     assert (await home.say("/session status")).data["memory"] == "left-out"
+    assert opened and "MEMORY.md" not in opened
 
 
 @pytest.mark.parametrize("end", [b"", b" \n" * 20_000, b"\xe8\x8c"], ids=["plain", "blanks", "half"])

@@ -44,7 +44,8 @@ async def test_status_says_how_much_of_the_file_the_chat_gets(home, memory):
 async def test_a_trusted_file_brings_no_warning(home, memory, command):
     record_write(home.state, memory, FACT)
     home.store({})
-    assert "⚠️" not in str(await home.say(command))
+    warnings = [str(line) for line in (await home.say(command)).lines if "⚠️" in str(line)]
+    assert [line for line in warnings if "DMs share" not in line] == []
 
 
 @pytest.mark.parametrize("command", COMMANDS)

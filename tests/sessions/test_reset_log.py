@@ -2,6 +2,7 @@ from itertools import permutations
 
 import pytest
 
+from botcmds.base.chat import Sender
 from botcmds.base.durations import DAY, HOUR, SECOND
 from botcmds.base.times import now_ms
 from botcmds.sessions.feed import ChangeFeed
@@ -82,9 +83,9 @@ async def test_old_records_are_pruned_and_the_store_still_answers(home):
 async def test_the_log_shows_this_chats_changes_and_resets(home):
     assert "No changes or resets" in str(await home.say("/session log", GROUP))
     Talk(home, GROUP_KEY).say(now_ms() - 2 * HOUR, "hello").reset(now_ms() - HOUR, "new")
-    await home.say("/session policy idle 30m", GROUP)
+    await home.say("/session policy idle 30m", GROUP, user=Sender("111", "Ann"))
     await home.say("/session notify off", DM)
-    change = "/session policy idle 30m by 111"
+    change = "/session policy idle 30m by Ann"
     for chat, expected in ((GROUP, [change, "a manual reset (/new)"]), (TOPIC, [change])):
         lines = str(await home.say("/session log", chat)).splitlines()[1:]
         assert [line.partition(" · ")[2] for line in lines] == expected

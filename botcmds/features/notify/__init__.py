@@ -1,4 +1,4 @@
-"""/session notify: telling a chat of its resets."""
+"""/session notify: telling a chat of its resets and compactions."""
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
@@ -11,7 +11,7 @@ FEATURE = Feature(
         Command(
             "session notify",
             Role.MEMBER,
-            gettext_noop("Be told of resets in this chat"),
+            gettext_noop("Be told when the assistant forgets part of this chat"),
             (Argument("setting", gettext_noop("on, off, or a warning such as: before 10m")),),
             spellings=("通知",),
             effect=Effect.CHANGES_WITH_ARGUMENTS,

@@ -1,4 +1,4 @@
-"""/session notify: whether this chat hears of its resets, and how long beforehand."""
+"""/session notify: whether this chat hears of its resets and compactions, and how long beforehand."""
 
 import re
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from botcmds.base.spelling import OFF, ON, fold
 from botcmds.base.text import Text, excerpt, join
 from botcmds.core.call import Call
 from botcmds.core.platforms import PlatformError
+from botcmds.features.notify.advance_warnings import MESSAGES_AHEAD
 from botcmds.features.notify.store import Preference, find_preference, set_preference
 from botcmds.sessions.describe_resets import unless_running
 from botcmds.sessions.forecast import (
@@ -40,9 +41,15 @@ async def notify(call: Call, change: Change | None) -> Reply:
     if not preference.is_on:
         button = Button(t("Turn on"), "/session notify on")
         return Reply(
-            [t("🔕 I will not tell this chat about resets")], buttons=[button], data=data, change=logged
+            [t("🔕 I will not tell this chat about resets or summaries")],
+            buttons=[button],
+            data=data,
+            change=logged,
         )
-    lines = [t("🔔 I will tell this chat after each timed reset"), *await _warning_lines(call, preference)]
+    lines = [
+        t("🔔 I will tell this chat after each timed reset, and when older messages are summarised"),
+        *await _warning_lines(call, preference),
+    ]
     lines.append(unless_running(call.context) or await _unless_reachable(call))
     buttons = [Button(t("Turn off"), "/session notify off")]
     if not preference.warn_before:
@@ -89,7 +96,11 @@ async def _warning_lines(call: Call, preference: Preference) -> list[Text]:
     if not preference.warn_before:
         return []
     lines = [
-        t("I also warn {span} beforehand, once for each deadline.", span=_exactly(preference.warn_before))
+        t(
+            "I also warn {span} before a reset, and about {count} messages before a summary.",
+            span=_exactly(preference.warn_before),
+            count=MESSAGES_AHEAD,
+        )
     ]
     with suppress(NoRule):
         forecast = await forecast_here(call)

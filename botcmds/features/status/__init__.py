@@ -1,17 +1,17 @@
-"""/session status, policy and log: what will happen to this conversation, and what has."""
+"""/session status, policy, log and all: what will happen to a conversation, and what has."""
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
 from botcmds.core.command import Argument, Command, Effect
 from botcmds.core.feature import Feature, with_arguments
-from botcmds.features.status import log, policy, status
+from botcmds.features.status import log, overview, policy, status
 
 FEATURE = Feature(
     commands={
         Command(
             "session status",
             Role.MEMBER,
-            gettext_noop("When this conversation resets, and by which rule"),
+            gettext_noop("What the assistant sees here, and what it will lose next"),
             (Argument("time", gettext_noop("Forecast for a time of day, such as 09:00"), prefix="at "),),
             personal=True,
             spellings=("状态",),
@@ -29,10 +29,19 @@ FEATURE = Feature(
         Command(
             "session log",
             Role.MEMBER,
-            gettext_noop("This chat's recent changes and resets"),
+            gettext_noop("This chat's recent changes, resets and summaries"),
             personal=True,
             spellings=("日志",),
             effect=Effect.LOOKS,
         ): log.log,
+        Command(
+            "session all",
+            Role.OWNER,
+            gettext_noop("Every chat's next loss, pins and problems"),
+            (Argument("page", gettext_noop("Which page"), bounds=(1, overview.LAST_PAGE)),),
+            personal=True,
+            spellings=("全部", "总览"),
+            effect=Effect.LOOKS,
+        ): with_arguments(overview.read_page, overview.overview),
     },
 )

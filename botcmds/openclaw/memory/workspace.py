@@ -159,14 +159,13 @@ def workspace_of(
 
 def _read(path: Path) -> WorkspaceFile:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        if (size := path.stat().st_size) > MAX_BYTES:
+            return WorkspaceFile(path, Reach.LEFT_OUT, Hindrance.TOO_LARGE, size)
+        data = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return WorkspaceFile(path, Reach.MISSING)
     except OSError:
         return WorkspaceFile(path, Reach.UNKNOWN, Hindrance.UNREADABLE)
-    if len(data) > MAX_BYTES:
-        return WorkspaceFile(path, Reach.LEFT_OUT, Hindrance.TOO_LARGE, len(data))
     text = data.decode("utf-8", "replace")
     if not (length := loaded_length(text)):
         return WorkspaceFile(path, Reach.MISSING if path.name.upper() == NAME.upper() else Reach.LOADED)

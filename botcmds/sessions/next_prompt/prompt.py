@@ -28,6 +28,11 @@ class Additions:
         return self.texts.get(NoteKind.PINS, "")
 
     @property
+    def pin_count(self) -> int:
+        """Only a pin's first line begins like this."""
+        return self.pins.count("\n- [")
+
+    @property
     def restored(self) -> str:
         return self.texts.get(NoteKind.RESTORED, "")
 

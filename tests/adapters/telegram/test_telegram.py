@@ -77,9 +77,14 @@ async def test_the_language_follows_the_user(chat):
 async def test_general_is_keyed_as_openclaw_keys_it_and_answered_without_a_thread_id(
     chat, home, fields, topic
 ):
-    home.talked(f"agent:main:telegram:group:-100777:topic:{topic}", last="2027-01-01T10:00", totalTokens=77)
+    home.talked(
+        f"agent:main:telegram:group:-100777:topic:{topic}",
+        last="2027-01-01T10:00",
+        totalTokens=77,
+        contextTokens=100_000,
+    )
     sent = await ask(chat, "/session status", general(), **fields)
-    assert "Context 77" in sent.text
+    assert "fills 77 of" in sent.text
     assert "message_thread_id" not in sent.params
 
 
@@ -147,10 +152,12 @@ async def test_each_account_has_its_own_companion(driver, home):
     settings = f'[telegram.accounts.work]\ntoken = "{second.token}"'
     (home.root / "botcmds" / "settings.toml").write_text(settings, encoding="utf-8")
     home.configure(channels={"telegram": driver.assistant | {"accounts": {"work": {"botToken": "9:x"}}}})
-    home.talked("agent:main:telegram:work:direct:111", last="2027-01-01T10:00", totalTokens=77)
+    home.talked(
+        "agent:main:telegram:work:direct:111", last="2027-01-01T10:00", totalTokens=77, contextTokens=100_000
+    )
     async with serving(home.app):
         driver.server.say("/session status", to=[driver.bot, second])
-        assert "Context 77" in (await second.next_sent()).text
+        assert "fills 77 of" in (await second.next_sent()).text
         assert "No conversation" in (await driver.bot.next_sent()).text
 
 

@@ -7,7 +7,7 @@ from botcmds.base.times import now_ms
 from botcmds.features.notify.jobs import Notifier
 from botcmds.sessions.feed import ChangeFeed
 from botcmds.sessions.reset_watcher import ResetWatcher
-from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY
+from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, NEW
 from tests.support.talk import Talk, configure, install_bridge
 from tests.support.telegram import TelegramServer, dm, supergroup
 
@@ -174,3 +174,88 @@ async def test_no_warning_unasked_or_with_nothing_to_lose(world):
 async def test_what_people_type(home, typed, said):
     configure(home, session=IDLE)
     assert said in str(await home.say(f"/session notify {typed}"))
+
+
+async def test_a_notice_does_not_say_afresh_where_messages_are_carried_over(world):
+    await world.after(0)
+    talk = Talk(world.home, **origin("111")).say(world.now - 2 * HOUR, "one", "two", "three", "four")
+    talk.reset(world.now, "idle", keep=6).say(world.now + SECOND, "hi")
+    (notice,) = await world.after(MINUTE)
+    assert ("kept only the last 6 messages" in notice, "afresh" in notice) == (
+        talk.is_sqlite,
+        not talk.is_sqlite,
+    )
+
+
+def talked_at_length(world, key=MAIN_KEY):
+    return Talk(world.home, key, **origin("111")).say(world.now - MINUTE, "KIWI is the code", "two", "three")
+
+
+@pytest.mark.parametrize(
+    ("summary", "said"),
+    [("They spoke of KIWI.", "has the gist"), ("## Goal\n(none)", "The summary is empty")],
+)
+async def test_one_notice_for_a_compaction_after_the_answer_and_no_text_at_rest(world, summary, said):
+    await world.after(0)
+    talk = talked_at_length(world).compact(world.now, summary, keep=2)
+    world.home.store({MAIN_KEY: talk.entry | {"status": "running"}})
+    assert await world.after(MINUTE) == []
+    talk.say(world.now, "four")
+    assert await world.after(2 * SECOND) == []
+    await world.after(2 * SECOND)
+    (notice,) = await world.after(MINUTE)
+    assert "a summary replaced 4 older messages" in notice and said in notice
+    (event,) = (event for event in world.home.events() if event["kind"] == "compaction")
+    assert (event["chat"], event["detail"]) == ("111", "" if "KIWI" in summary else "empty summary")
+    log = await world.home.say("/session log")
+    assert [each["cause"] for each in log.data["events"]] == ["compaction"]
+    assert ("an empty summary" in str(log)) == ("KIWI" not in summary)
+    assert not any(
+        b"KIWI" in path.read_bytes() for path in world.home.context.db.path.parent.glob("*.sqlite*")
+    )
+
+
+async def test_a_compaction_after_the_reply_is_noticed_without_another_message(world, monkeypatch):
+    monkeypatch.setattr("botcmds.sessions.feed._LONGEST_PAUSE_SECONDS", 0)
+    talk, context = talked_at_length(world), world.home.context
+    watcher = ResetWatcher(context, ChangeFeed().subscribe(), CHANGE_HANDLERS)
+    await watcher.step()
+    talk.compact(world.now, keep=2)
+    await watcher.step()
+    world.now += MINUTE
+    await Notifier(context).send_due()
+    assert [call.text[0] for call in world.assistant.sent] == ["🗜"]
+
+
+async def test_no_notice_of_a_compaction_in_a_silent_group_or_that_took_nothing_or_was_reset(world):
+    await world.after(0)
+    talked_at_length(world, GROUP_KEY).compact(world.now, keep=2)
+    talk = talked_at_length(world).compact(world.now, keep=6)
+    assert await world.after(MINUTE) == []
+    talk.compact(world.now, keep=2)
+    await world.after(0)
+    talk.reset(world.now, "new")
+    assert await world.after(MINUTE) == []
+    assert [event["kind"] for event in world.home.events()].count("compaction") == 3
+    world.now += 400 * 24 * HOUR
+    await world.home.app.prune()
+    assert world.home.context.db.rows("select * from compactions") == []
+
+
+@pytest.mark.parametrize("either", [NEW], indirect=True)
+@pytest.mark.parametrize("asked", [True, False])
+async def test_one_warning_shortly_before_each_compaction(world, asked):
+    async def warnings_after(*sizes):
+        for tokens in sizes:
+            talk.say(world.now, "more", tokens=tokens)
+        assert await world.after(SECOND) == sent[-1]  # The answer is still on its way.
+        sent.append(await world.after(5 * SECOND))
+        return [text for text in sent[-1] if "until older ones are summarised" in text]
+
+    talk, sent = Talk(world.home, contextTokens=100_000, **origin("111")), [[]]
+    await world.home.say("/session notify before 10m" if asked else "/session notify on")
+    assert await warnings_after(40_000, 44_000, 48_000) == []
+    assert len(await warnings_after(*range(52_000, 73_000, 4000))) == asked
+    assert len(await warnings_after(75_000)) == asked
+    talk.compact(world.now, keep=2)
+    assert len(await warnings_after(70_000, 74_000)) == 2 * asked

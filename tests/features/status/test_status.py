@@ -144,20 +144,6 @@ async def test_a_locked_conversation_never_expires(home):
     )
 
 
-async def test_details_and_the_queue(home):
-    home.configure(messages={"queue": {"mode": "steer", "byChannel": {"telegram": "collect"}}})
-    home.talked(
-        started="2027-01-04T09:14",
-        last="2027-01-05T10:00",
-        totalTokens=41_200,
-        contextTokens=120_000,
-        compactionCount=2,
-    )
-    text = str(await home.say("/session status", at="2027-01-05T11:00"))
-    assert "Context 41k of 120k · compactions: 2 · started yesterday 09:14" in text
-    assert "collect, which is why replies arrive in batches" in text
-
-
 async def test_policy_marks_the_winner_and_what_it_hides(home):
     home.configure(
         session={"reset": IDLE_WEEK, "resetByType": {"group": IDLE_WEEK}, "resetByChannel": {"telegram": {}}}

@@ -37,7 +37,7 @@ async def test_a_timed_reset_is_named_with_its_rule_and_fix(either, session, cau
     assert rule in str(reply)
     assert [button.command for button in reply.buttons] == ["/session policy fix reset 7d"]
     status = await either.say("/session status", at=NOW)
-    assert "started today 09:00, after " in str(status)
+    assert "began today 09:00, after " in str(status)
     assert status.data["last_reset"]["cause"] == cause
 
 

@@ -63,7 +63,7 @@ async def test_what_the_gateway_has_not_checkpointed_is_seen_at_once(home):
             gateway.execute(
                 "update session_nodes set entry_json = json_set(entry_json, '$.compactionCount', ?)", [count]
             )
-            assert f"compactions: {count}" in str(await home.say("/session status", at=NOW))
+            assert f"times: {count}" in str(await home.say("/session status", at=NOW))
 
 
 async def test_a_database_without_sessions_leaves_the_json_store_in_use(home):
@@ -137,7 +137,7 @@ async def test_each_version_of_a_json_store_is_parsed_once_and_off_the_event_loo
     home.release(OLD)
     for count in (1, 22):
         home.talked(last=NOW, compactionCount=count)
-        assert f"compactions: {count}" in str(await home.say("/session status", at=NOW))
+        assert f"times: {count}" in str(await home.say("/session status", at=NOW))
         assert (await home.say("/session why", at=NOW)).ok
     assert len(threads) == 2 and threading.get_ident() not in threads
 
