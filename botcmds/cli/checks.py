@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from botcmds.app import App
 from botcmds.base.chat import Bot, ChatType
@@ -13,15 +14,16 @@ from botcmds.base.reply import Problem
 from botcmds.base.text import Text, code, join
 from botcmds.cli.chat_checks import chat_checks
 from botcmds.cli.memory_checks import memory_checks
+from botcmds.cli.service_checks import service_checks
 from botcmds.core.access import how_to_add_owner, owners
 from botcmds.core.platforms import Check, PlatformError
-from botcmds.core.service_lock import is_running
 from botcmds.openclaw.channels import CHANNELS
 from botcmds.openclaw.config.accounts import DEFAULT_ACCOUNT, accounts_of, configured_channels
+from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.config.secrets import assistant_bots, is_assistants
 from botcmds.openclaw.policy.resolve import Policy
 from botcmds.openclaw.releases import NEWEST, version_text
-from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayError
+from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayError, GatewayStarting
 from botcmds.openclaw.view import View
 from botcmds.storage.database import storage_problem
 
@@ -153,14 +155,25 @@ def _workspace(view: View, agent: str) -> Result:
 async def _gateway(app: App) -> Result:
     try:
         version = await app.context.gateway.version(timeout=_PATIENCE_SECONDS)
+    except GatewayStarting as error:
+        return Result("gateway", "failed", t(str(error)), t("Wait a minute, then check again."))
     except GatewayDown as error:
         fix = t("Start it, or set `BOTCMDS_GATEWAY_URL`. Group timeouts and `/probe` need it.")
         return Result("gateway", "failed", t(str(error)), fix)
     except (GatewayError, OSError) as error:
-        fix = t("Give botcmds the gateway's `OPENCLAW_GATEWAY_TOKEN` or `OPENCLAW_GATEWAY_PASSWORD`.")
+        fix = _how_to_get_in(await app.context.openclaw.view())
         return Result("gateway", "failed", t("Refused: {reason}", reason=error), fix)
     app.context.openclaw.report(version, None)
     return Result("gateway", "ok", t("Connected to OpenClaw {version}", version=version))
+
+
+def _how_to_get_in(view: View) -> Text:
+    if dig(view.data, "gateway", "auth", "mode") == "trusted-proxy":
+        return t(
+            "Under `trusted-proxy`, a program on the gateway's machine gets in by password, never by token. "
+            "Set `gateway.auth.password` in OpenClaw's config, then restart the gateway."
+        )
+    return t("Give botcmds the gateway's `OPENCLAW_GATEWAY_TOKEN` or `OPENCLAW_GATEWAY_PASSWORD`.")
 
 
 def _database(app: App) -> Result:
@@ -170,17 +183,30 @@ def _database(app: App) -> Result:
         if verdict != "ok":
             raise sqlite3.DatabaseError(verdict)
     except sqlite3.Error as error:
-        fix = t("Check the space, owner and permissions of `{path}`.", path=app.context.db.path)
+        fix = _how_to_mend(error, app.context.db.path)
         return Result("database", "failed", storage_problem(error).lines[0], fix)
     return Result("database", "ok", code(app.context.db.path))
 
 
+def _how_to_mend(error: sqlite3.Error, path: Path) -> Text:
+    # The library has a subclass for every failure but damage.
+    if type(error) is sqlite3.DatabaseError:
+        return t(
+            "The file is damaged. Stop botcmds, move `{path}` and the `-wal` and `-shm` files beside it "
+            "elsewhere, and start botcmds again. MEMORY.md and the conversations are unharmed, but chats' "
+            "own pins, timeouts and notices must be set again.",
+            path=path,
+        )
+    if "locked" in str(error):
+        return t("Close the other program that has `{path}` open.", path=path)
+    if "newer botcmds" in str(error):
+        return t("Upgrade botcmds.")
+    return t("Check the space, owner and permissions of `{path}`.", path=path)
+
+
 async def _ways_in(app: App) -> list[Result]:
-    if is_running(app.settings.home):
-        service = Result("service", "ok", t("`botcmds run` is running"))
-    else:
-        service = Result("service", "failed", t("`botcmds run` is not running"), t("Start it."))
-    return [service, *(_of_check("bridge", check) for check in await app.bridge.check(app.context))]
+    service = [_of_check("service", check) for check in service_checks(app)]
+    return [*service, *(_of_check("bridge", check) for check in await app.bridge.check(app.context))]
 
 
 async def _platforms(app: App, view: View) -> AsyncIterator[Result]:

@@ -15,6 +15,7 @@ from botcmds.base.i18n import current_language, language_of, t
 from botcmds.base.reply import Problem, Reply
 from botcmds.base.spelling import fold
 from botcmds.cli.demo_home import CHATS, PERSON, Sample
+from botcmds.cli.system_language import system_language
 from botcmds.cli.terminal import finish, language_option, show, with_app
 
 TOUR = ("/session status", "/session why", "/session policy")
@@ -24,7 +25,7 @@ TOUR = ("/session status", "/session why", "/session policy")
 @language_option
 def demo(lang: str | None) -> None:
     """Try the commands on a throwaway sample. Needs no account and no network."""
-    lang = lang or language_of(os.environ.get("BOTCMDS_LANGUAGE") or os.environ.get("LANG"))
+    lang = lang or language_of(os.environ.get("BOTCMDS_LANGUAGE")) or system_language(os.environ)
     with tempfile.TemporaryDirectory(prefix="botcmds-demo-", ignore_cleanup_errors=True) as folder:
         sample = Sample(Path(folder))
         with_app(lambda app: _Demo(app, sample).run(), lang, sample.env)

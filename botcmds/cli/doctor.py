@@ -9,8 +9,8 @@ import click
 from botcmds.app import App
 from botcmds.base.i18n import t
 from botcmds.base.reply import Reply
-from botcmds.cli.terminal import language_option, printable, with_app
-from botcmds.core.service_lock import is_alive
+from botcmds.cli.service_checks import service_checks
+from botcmds.cli.terminal import language_option, printable, show, with_app
 from botcmds.sessions.describe import describe_rule, name_source, name_type
 
 if TYPE_CHECKING:
@@ -22,13 +22,13 @@ _MARKS = {"ok": "✅", "warning": "⚠️", "failed": "❌"}
 @click.command()
 @language_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--alive", is_flag=True, help="Only check that `botcmds run` is at work. For health checks.")
+@click.option("--alive", is_flag=True, help="Only check `botcmds run` and its jobs. For health checks.")
 def doctor(lang: str | None, as_json: bool, alive: bool) -> None:
     """Check the set-up. Exits 1 if anything failed; warnings alone exit 0."""
 
     async def check(app: App) -> bool:
         if alive:
-            return is_alive(app.settings.home)
+            return await _is_healthy(app)
         from botcmds.cli.checks import examine
 
         report = await examine(app)
@@ -40,6 +40,13 @@ def doctor(lang: str | None, as_json: bool, alive: bool) -> None:
         click.echo(json.dumps({"ok": False, "checks": checks, "policy": []}))
 
     sys.exit(0 if with_app(check, lang, failed=bad_settings if as_json else None) else 1)
+
+
+async def _is_healthy(app: App) -> bool:
+    await app.context.openclaw.working_view()  # It tells which credentials to hide.
+    failed = [check.text for check in service_checks(app) if not check.ok]
+    show(Reply(failed), err=True)
+    return not failed
 
 
 def _as_lines(report: "Report") -> list[str]:

@@ -19,11 +19,15 @@ class RedactingFormatter(logging.Formatter):
         self._app = app
 
     def format(self, record: logging.LogRecord) -> str:
-        line = _SHAPES.sub(_HIDDEN, super().format(record))
-        bots = list(self._app.settings.companions)
-        if view := self._app.context.openclaw.last_good:
-            with suppress(Problem):
-                bots += [bot for channel in CHANNELS for bot in assistant_bots(view, channel)]
-        for bot in bots:
-            line = line.replace(bot.secret, _HIDDEN)
-        return line
+        return redacted(self._app, super().format(record))
+
+
+def redacted(app: App, line: str) -> str:
+    line = _SHAPES.sub(_HIDDEN, line)
+    bots = list(app.settings.companions)
+    if view := app.context.openclaw.last_good:
+        with suppress(Problem):
+            bots += [bot for channel in CHANNELS for bot in assistant_bots(view, channel)]
+    for bot in bots:
+        line = line.replace(bot.secret, _HIDDEN)
+    return line

@@ -10,7 +10,7 @@ import click
 
 from botcmds.app import App
 from botcmds.base.chat import Chat, Request, Role, Sender
-from botcmds.base.i18n import t
+from botcmds.base.i18n import choose_language, current_language, t
 from botcmds.base.reply import Problem, Reply
 from botcmds.base.spelling import fold, nearest
 from botcmds.base.times import moment_of
@@ -97,8 +97,9 @@ def say(
             if at
             else None
         )
+        locale = choose_language(lang, line, current_language())
         request = Request(
-            line, place, sender, locale=lang, addressed=True, role=Role[role.upper()], at=moment
+            line, place, sender, locale=locale, addressed=True, role=Role[role.upper()], at=moment
         )
         if (reply := await app.answer(request)) is None:
             raise Problem(t("I do not know that command."), t("See `/session help`."))

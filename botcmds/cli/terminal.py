@@ -14,6 +14,8 @@ import click
 from botcmds.app import App
 from botcmds.base.i18n import language, language_of
 from botcmds.base.reply import Problem, Reply
+from botcmds.cli.system_language import system_language
+from botcmds.core.settings import FILE_NAME, Settings, read_toml
 from botcmds.storage.database import storage_problem
 
 Result = TypeVar("Result")
@@ -37,7 +39,7 @@ def with_app(
     async def run() -> Result:
         app = App(env, busy_seconds=busy_seconds)
         try:
-            with language(lang or app.settings.language):
+            with language(lang or _shell_language(app.settings, env)):
                 try:
                     return await work(app)
                 except sqlite3.Error as error:
@@ -46,12 +48,17 @@ def with_app(
             await app.close()
 
     try:
-        with language(lang or language_of(env.get("BOTCMDS_LANGUAGE")) or "en"):
+        with language(lang or language_of(env.get("BOTCMDS_LANGUAGE")) or system_language(env)):
             return asyncio.run(run())
     except Problem as problem:
         reply = problem.reply(trusted=True)
         failed(reply) if failed else show(reply, err=True)
         sys.exit(1)
+
+
+def _shell_language(settings: Settings, env: Mapping[str, str]) -> str:
+    is_chosen = env.get("BOTCMDS_LANGUAGE", "").strip() or "language" in read_toml(settings.home / FILE_NAME)
+    return settings.language if is_chosen else system_language(env)
 
 
 def printable(text: str) -> str:

@@ -1,19 +1,40 @@
-"""The lock that lets only one `botcmds run` use a home, and tells others that it does."""
+"""The lock that lets only one `botcmds run` use a home, and tells others how it is doing."""
 
+import asyncio
+import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from botcmds.base.files import write_private
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
-from botcmds.core.scheduler import every
+from botcmds.core.scheduler import JobFailure, every
 
 _LOCK_NAME = "run.lock"
 _HEARTBEAT_NAME = "heartbeat"
-_BEAT_SECONDS = 15
+_BEAT_SECONDS = 2
+_HUNG_AFTER_SECONDS = 60
+_RETRYING_GRACE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """A listener or job of the running service that is not at work."""
+
+    job: str
+    reason: str
+    is_stopped: bool
+    since: float
+
+    @property
+    def is_lasting(self) -> bool:
+        """More than a dropped connection, which mends itself."""
+        return self.is_stopped or time.time() - self.since > _RETRYING_GRACE_SECONDS
 
 
 @contextmanager
@@ -22,7 +43,7 @@ def sole_service(home: Path) -> Iterator[None]:
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire(timeout=1)  # Long enough to outlast another process's `is_running`.
-        (home / _HEARTBEAT_NAME).touch()
+        write_private(home / _HEARTBEAT_NAME, b"[]")
     except Timeout:
         raise Problem(t("`botcmds run` is already running for `{home}`.", home=home)) from None
     except OSError as error:
@@ -44,9 +65,22 @@ def is_running(home: Path) -> bool:
         return False
 
 
-async def keep_beating(home: Path) -> None:
+async def keep_beating(home: Path, failures: Mapping[str, JobFailure]) -> None:
+    """The file's time says that the service is not hung, and its content what has failed."""
+    path = home / _HEARTBEAT_NAME
+    written = troubles(home)
+
     async def beat() -> None:
-        (home / _HEARTBEAT_NAME).touch()
+        nonlocal written
+        since = {each.job: each.since for each in written}
+        current = [
+            Trouble(job, failure.reason, failure.is_stopped, since.get(job, time.time()))
+            for job, failure in failures.items()
+        ]
+        if current != written:
+            await asyncio.to_thread(write_private, path, json.dumps(list(map(asdict, current))).encode())
+            written = current
+        path.touch(mode=0o600)
 
     await every(_BEAT_SECONDS, beat)
 
@@ -54,4 +88,11 @@ async def keep_beating(home: Path) -> None:
 def is_alive(home: Path) -> bool:
     """Running, and not hung."""
     beat = home / _HEARTBEAT_NAME
-    return is_running(home) and beat.exists() and time.time() - beat.stat().st_mtime < 4 * _BEAT_SECONDS
+    return is_running(home) and beat.exists() and time.time() - beat.stat().st_mtime < _HUNG_AFTER_SECONDS
+
+
+def troubles(home: Path) -> list[Trouble]:
+    try:
+        return [Trouble(**each) for each in json.loads((home / _HEARTBEAT_NAME).read_bytes())]
+    except (OSError, ValueError):
+        return []

@@ -67,8 +67,8 @@ _DEFAULTS = {
 
 
 def load_settings(env: Mapping[str, str], sections: Mapping[str, Section]) -> Settings:
-    home = _home(env)
-    written = _read(home / FILE_NAME)
+    home = home_of(env)
+    written = read_toml(home / FILE_NAME)
     _refuse_unknown(written, [*_DEFAULTS, "admins", *sections], "")
     values = {}
     for name, default in _DEFAULTS.items():
@@ -107,7 +107,7 @@ def _admins(table: Mapping[str, object]) -> dict[str, tuple[str, ...]]:
     return admins
 
 
-def _home(env: Mapping[str, str]) -> Path:
+def home_of(env: Mapping[str, str]) -> Path:
     if chosen := env.get("BOTCMDS_HOME", "").strip():
         return Path(chosen).expanduser().absolute()
     from platformdirs import user_data_path
@@ -115,7 +115,7 @@ def _home(env: Mapping[str, str]) -> Path:
     return user_data_path("botcmds", appauthor=False)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:

@@ -19,12 +19,20 @@ from cryptography.hazmat.primitives.serialization import Encoding
 
 from botcmds.base.i18n import gettext_noop
 from botcmds.openclaw.rpc.device_key import device_proof, load_key
-from botcmds.openclaw.rpc.protocol import Endpoint, GatewayDown, GatewayError, GatewayRefused, Json
+from botcmds.openclaw.rpc.protocol import (
+    Endpoint,
+    GatewayDown,
+    GatewayError,
+    GatewayRefused,
+    GatewayStarting,
+    Json,
+)
 
 # Resetting and deleting sessions need the admin scope.
 SCOPES = ["operator.read", "operator.write", "operator.admin"]
 MAX_FRAME_BYTES = 64 * 2**20
 HEARTBEAT_SECONDS = 120
+_STARTING = "startup-sidecars"
 
 log = logging.getLogger(__name__)
 
@@ -119,8 +127,10 @@ class Connection:
             for inbox in self._inboxes.values():
                 inbox.put_nowait(None)
 
-    def _refusal(self, error: Json) -> GatewayRefused:
+    def _refusal(self, error: Json) -> GatewayError:
         details = error.get("details")
+        if isinstance(details, dict) and details.get("reason") == _STARTING:
+            return GatewayStarting(gettext_noop("The gateway is still starting"))
         precise_code = details.get("code") if isinstance(details, dict) else None
         message = str(error.get("message", "no reason given"))
         for secret in self._endpoint.credentials.values():

@@ -15,6 +15,10 @@ class GatewayDown(GatewayError):
     """The gateway is unreachable, dropped the connection or did not answer in time."""
 
 
+class GatewayStarting(GatewayDown):
+    """The gateway listens already, but is not ready for calls."""
+
+
 class GatewayRefused(GatewayError):
     """The gateway answered with an error."""
 

@@ -20,6 +20,7 @@ class Misbehaving(LoopbackServer):
     def __init__(self):
         self.devices = []
         self.methods = []
+        self.is_starting = False
 
     def routes(self):
         return [web.get("/", self.serve)]
@@ -34,6 +35,9 @@ class Misbehaving(LoopbackServer):
             self.methods.append(call["method"])
             answer = {"type": "res", "id": call["id"], "ok": True}
             match call["method"]:
+                case "connect" if self.is_starting:
+                    error = {"code": "UNAVAILABLE", "details": {"reason": "startup-sidecars"}}
+                    await socket.send_json(answer | {"ok": False, "error": error})
                 case "connect":
                     self.devices.append(call["params"]["device"]["id"])
                     await socket.send_json(answer | {"payload": {"server": {"version": "1"}}})
@@ -80,6 +84,14 @@ async def test_a_broken_connection_fails_every_waiting_call_and_is_replaced(clie
     assert await client.call("echo", {"a": 1}) == {"a": 1}
     assert server.methods == ["connect", "ignore", accident, "connect", "echo"]
     assert server.devices[0] == server.devices[1]
+
+
+async def test_a_starting_gateway_is_down_and_has_refused_nothing(client, server):
+    server.is_starting = True
+    with pytest.raises(GatewayDown, match="still starting"):
+        await client.version()
+    server.is_starting = False
+    assert await client.version() == "1"
 
 
 async def test_closing_fails_a_waiting_call(client):
