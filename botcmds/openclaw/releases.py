@@ -189,6 +189,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "root_allowlists_hold": True,
         "memory_file_cap": 20_000,
     },
+    (2026, 5, 2): {"pruned_chats": frozenset({"direct"})},
     (2026, 5, 18): {
         "queue_modes": _QUEUE_MODES,
         "queue_aliases": {"steer-backlog": "followup", "steer+backlog": "followup", "queue": "steer"},
@@ -214,7 +215,6 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "patch_saves_model": True,
         "history_batches": True,
         "reset_carries": 6,
-        "pruned_chats": frozenset({"direct"}),
         "sandbox_hides_memory": False,
         "consolidates": True,
         "memory_in_groups": False,

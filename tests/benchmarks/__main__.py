@@ -25,6 +25,7 @@ TARGETS = {
     "bridge_turn": {"*": (AT_MOST, 5)},
     "timeouts": {"idle, *": (AT_MOST, 1), "worst lateness, ms": (AT_MOST, 1000)},
     "transcripts": {"* large over small": (AT_MOST, 2)},
+    "next_prompt": {"* large over small": (AT_MOST, 2)},
     "probe": {"added *": (AT_MOST, 5)},
 }
 

@@ -63,11 +63,13 @@ def fill_of(view: View, model: Model, entry: Entry | None, history: History, mes
     if entry and not entry.is_token_count_stale:
         prompt = max(prompt, entry.total_tokens or 0)
     asked = [estimate_tokens(each.text) for each in recent if each.is_user]
-    # A prompt shrinks when a limit cuts it, which says nothing of the pace.
-    steps = [step for later, earlier in pairwise(usages) if (step := later.prompt - earlier.prompt) > 0]
+    steps = [later.prompt - earlier.prompt for later, earlier in pairwise(usages)]
+    if sum(steps) <= 0 or history.limited_from:
+        # A prompt shrinks when a limit cuts it, which says nothing of the pace.
+        steps = [step for step in steps if step > 0]
     per_turn = None
     if steps:
-        per_turn = round(mean(steps))
+        per_turn = math.ceil(mean(steps))
     elif asked:
         per_turn = math.ceil(sum(estimate_tokens(each.text) for each in recent) / len(asked))
     typical = round(median(asked)) if asked else 1
