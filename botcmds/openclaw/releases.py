@@ -151,6 +151,8 @@ class ReleaseTraits:
     optional_files: tuple[str, ...] = ()
     """Each of the others, if missing, costs a line that says so."""
     user_file_cap: int | None = None
+    agents_digest: bool = False
+    """An AGENTS.md over its cap keeps less of its ends, to make room for lines that read as rules."""
 
 
 def _skipped(*kinds: str) -> dict[str, Any]:
@@ -223,6 +225,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "files_before_memory": ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md"),
         "optional_files": ("USER.md",),
         "user_file_cap": 4000,
+        "agents_digest": True,
     },
     (2026, 9, 3): {"typed_owner_ids": False},
     (2026, 9, 4): {"gap_day_defect": False},

@@ -29,6 +29,8 @@ def warnings_here(call: Call, memory: MemoryFile) -> list[Text]:
     """For a reply about the chat itself, which is silent about a file that could give it nothing."""
     if not _bears_on_chat(call, memory):
         return []
+    if memory.obstacle is Obstacle.CODEX:  # That is how Codex works, and no fault.
+        return risks_here(call, memory)
     return memory_warnings(call.view, memory, is_private=call.is_private, owner=possible_owner(call))
 
 
@@ -94,6 +96,16 @@ def obstacle_lines(memory: MemoryFile) -> list[Text]:
                 ),
                 _way_out(memory),
             ]
+        case Obstacle.SANDBOX:
+            return [
+                t("The assistant runs in a sandbox, where this OpenClaw release does not load `MEMORY.md`."),
+                t('Update OpenClaw, or set `sandbox.workspaceAccess` to `"rw"`, which lets it write there.'),
+            ]
+        case Obstacle.CODEX:
+            return [
+                t("On Codex, `MEMORY.md` is not loaded: the assistant has it only if it searches for it."),
+                t("Put what it must always know in `USER.md` or `AGENTS.md`."),
+            ]
         case None:
             return []
 
@@ -158,7 +170,7 @@ def _bears_on_chat(call: Call, memory: MemoryFile) -> bool:
 
 
 def _risks(view: View, memory: MemoryFile, is_private: bool, owner: Request | None) -> list[Text]:
-    if memory.obstacle not in (None, Obstacle.UNTRUSTED):
+    if memory.obstacle not in (None, Obstacle.UNTRUSTED, Obstacle.CODEX):
         return []
     lines = risk_lines(view, memory)
     if lines and not is_private:

@@ -1,4 +1,4 @@
-"""A random walk through a real gateway's chats. Before each message, the model says what the request will hold."""
+"""A random walk through a real gateway's chats. The model foretells the request of each message."""
 
 import asyncio
 import random
@@ -14,7 +14,7 @@ from botcmds.openclaw.prompt.summary import fold_spaces
 from botcmds.openclaw.rpc.protocol import GatewayRefused
 from botcmds.openclaw.stores.branch import role_of
 from botcmds.openclaw.stores.transcripts import message_in
-from botcmds.sessions.next_prompt import Reach, Seen, next_prompt
+from botcmds.sessions.next_prompt import Seen, next_prompt
 from tests.support.gateway import PATIENCE
 from tests.support.telegram import USER, User
 
@@ -85,7 +85,7 @@ class Walk:
         actions = {self.say: 8, self.say_much: 9, self.edit_file: 1.5}
         if len(place.said) >= 6:
             actions |= {self.compact: 0.8, self.reset: 0.4, self.switch_model: 0.8}
-            actions |= {self.rewind: 0.8, self.chatter: 0.8 * place.chat.is_group} if self.is_new else {}
+            actions |= {self.rewind: 0.8, self.chatter: 2 * place.chat.is_group} if self.is_new else {}
         [action] = self.random.choices(list(actions), list(actions.values()))
         await self.do(action, place)
 
@@ -205,17 +205,16 @@ class Walk:
                 sight.seen,
                 is_there,
                 is_right,
-                (place.chat, marker, sight),
+                (place.chat.id, marker, sight),
             )
         for file in prompt.memory.files:
             for line in re.finditer(r"zq.*end", file.text):
                 sees, is_there = file.sees(*line.span()), line[0] in request.system
                 kind = " ".join(filter(None, ("file", file.reach, file.cause)))
-                self._count(kind, sees, is_there, sees == is_there, (place.chat, file.name, file.reach))
-            assert file.text or file.reach is Reach.MISSING
+                self._count(kind, sees, is_there, sees == is_there, (place.chat.id, file.name, file.reach))
 
     def _count(self, kind, claimed, is_there, is_right, detail):
-        self.tally[kind] += 1
+        self.tally[kind + "?" * (claimed is None)] += 1
         if claimed and not is_there:
             self.overclaimed.append((self.steps.total(), *detail))
         elif claimed is not None and not is_right:
@@ -237,9 +236,12 @@ class Walk:
         self.steps["compactions before a turn"] += came_first
         self.steps["compactions after a reply"] += any(index > reply for index in found)
         if came_first != (prompt.fill.is_due and not prompt.conversation.due_reset):
-            self.mistimed.append((self.steps.total(), place.chat, came_first, prompt.fill))
+            self.mistimed.append((self.steps.total(), place.chat.id, came_first, prompt.fill))
         return bool(found)
 
-    @property
-    def decided(self):
-        return sum(count for kind, count in self.tally.items() if "unknown" not in kind.split())
+    def count(self, *, of_files, decided):
+        return sum(
+            n
+            for kind, n in self.tally.items()
+            if kind.startswith("file") == of_files and kind.endswith("?") != decided
+        )

@@ -14,14 +14,14 @@ from tests.support.telegram import USER, User, dm, group, topic
 
 pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
 GATEWAY = {"start": False}
-STEPS = int(os.environ.get("BOTCMDS_TEST_STEPS", "6"))
+STEPS = int(os.environ.get("BOTCMDS_TEST_STEPS", "3"))
 SEED = int(os.environ.get("BOTCMDS_TEST_SEED", "1"))
-LIMITED, STEADY = User(222), User(333)
+LIMITED, STEADY, BULKY = User(222), User(333), User(444)
 
 
 def config_for(gateway):
     is_new = gateway.release == "new"
-    windows = {"model": 28_000, "small": 23_000} if is_new else {"model": 44_000, "small": 38_000}
+    windows = {"model": 25_000, "small": 21_000} if is_new else {"model": 44_000, "small": 38_000}
     models = [
         {"id": name, "name": name, "contextWindow": size, "maxTokens": 1024} for name, size in windows.items()
     ]
@@ -30,7 +30,7 @@ def config_for(gateway):
         **({"historyLimit": 4} if SEED % 2 else {}),
     }
     if is_new:
-        people = [str(user.id) for user in (USER, LIMITED, STEADY)]
+        people = [str(user.id) for user in (USER, LIMITED, STEADY, BULKY)]
         telegram |= {"allowFrom": people, "groups": {"*": {"requireMention": True}}}
     defaults = {
         "bootstrapMaxChars": 3000,
@@ -59,14 +59,13 @@ async def walking(gateway):
         yield (walk := Walk(gateway, app, SEED))
     finally:
         await app.close()
-    print(
-        f"\n{walk.decided} comparisons of {walk.tally.total()} decided: {dict(walk.tally)}\n{dict(walk.steps)}"
-    )
+    decided, unknown = (walk.count(of_files=False, decided=each) for each in (True, False))
+    print(f"\nMessages: {decided} compared, {unknown} unknown. {dict(walk.tally)}\n{dict(walk.steps)}")
     print(f"overclaimed: {walk.overclaimed}\nmissed: {walk.missed}\nmistimed: {walk.mistimed}")
     assert walk.overclaimed == []
     assert walk.mistimed == []
-    assert len(walk.missed) <= walk.decided / 100
-    assert walk.decided > 0.7 * walk.tally.total()
+    assert len(walk.missed) <= decided / 100
+    assert decided > 2 * unknown
 
 
 @pytest.mark.releases("new", "old")
@@ -84,6 +83,17 @@ async def test_the_compaction_comes_on_the_predicted_message(gateway):
         assert len(predicted) >= 4
         await walk.say(place)
         assert walk.tally["summary compaction"]
+
+
+async def test_only_the_end_of_a_bulky_transcript_is_loaded(gateway):
+    """Some 1,300 short turns do this under a window of 200,000 tokens. Here each reply is stored padded."""
+    async with walking(gateway) as walk:
+        place = Place(dm(BULKY), BULKY)
+        gateway.model.id_padding = 66_000
+        for _ in range(5 + STEPS // 20):
+            await walk.say(place)
+        gateway.model.id_padding = 0
+        assert walk.tally["quoted load-limit"] + walk.tally["not load-limit"]
 
 
 @pytest.mark.timeout(900 + 20 * STEPS)

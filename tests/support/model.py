@@ -66,6 +66,7 @@ class Failure:
 class ModelServer(LoopbackServer):
     def __init__(self):
         self.requests = Log()
+        self.id_padding = 0  # OpenClaw stores a reply's id, and never sends it back.
         # Numbered, so that no reply can be taken for an earlier one.
         self.answer = lambda request: f"Reply {len(self.requests)}."
 
@@ -89,7 +90,11 @@ class ModelServer(LoopbackServer):
             delta, finish = {"content": answer}, "stop"
         read, written = len(request.text) // 4, len(str(answer)) // 4 + 1
         usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
-        head = {"id": f"chat{number}", "object": "chat.completion.chunk", "model": request.body["model"]}
+        head = {
+            "id": f"chat{number}" + "0" * self.id_padding,
+            "object": "chat.completion.chunk",
+            "model": request.body["model"],
+        }
         chunks = [
             {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": None}]},
             {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]},

@@ -10,7 +10,8 @@ from pathlib import Path
 from botcmds.base.text import utf16_length
 from botcmds.openclaw.channels.keys import is_room
 from botcmds.openclaw.config.load import dig
-from botcmds.openclaw.memory.trust import Trust, has_other_memory_plugin, is_enforced, trust_of
+from botcmds.openclaw.memory.trust import Trust, has_other_memory_plugin, is_enforced, is_searchable, trust_of
+from botcmds.openclaw.prompt.model import Runtime, model_of
 from botcmds.openclaw.releases import ReleaseTraits
 from botcmds.openclaw.view import View
 
@@ -21,6 +22,7 @@ MAX_BYTES = 2 * 1024 * 1024
 """OpenClaw does not read a larger file at all."""
 
 SMALLEST_SHARE = 64
+_DIGEST_NOTICES = 200
 # What JavaScript's trimEnd removes, which is not what Python's rstrip does.
 _JS_BLANKS = " \t\n\v\f\r\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -37,6 +39,8 @@ class Obstacle(StrEnum):
     TOO_LARGE = "too-large"
     NO_BUDGET = "no-budget"
     UNTRUSTED = "untrusted"
+    SANDBOX = "sandbox"
+    CODEX = "codex"
 
 
 class Reach(StrEnum):
@@ -70,11 +74,19 @@ class MemoryFile:
         except OSError:
             return None
 
+    @property
+    def has_digest(self) -> bool:
+        return self.traits.agents_digest and self.path.name == "AGENTS.md"
+
     def head_and_tail(self, length: int) -> tuple[int, int]:
         """How many UTF-16 units are kept at each end of a file of that `loaded_length`."""
         if length <= self.cap:
             return length, 0
         traits, room = self.traits, self.cap
+        if self.has_digest:
+            # The notices come out of the tail, and then the head, if the digest uses all of its share.
+            head, tail = int(room * 0.45), int(room * 0.15) - max(0, _DIGEST_NOTICES - int(room * 0.05))
+            return max(0, head + min(0, tail)), max(0, tail)
         if traits.memory_notice_in_cap:
             # The notice that replaces the middle names the file twice, or is terse under a tiny cap.
             notice = 78 + 2 * len(self.path.name)
@@ -150,6 +162,10 @@ def find_memory(view: View, agent: str) -> MemoryFile:
         obstacle = Obstacle.NO_BUDGET
     elif trust is Trust.UNTRUSTED and is_enforced(view):
         obstacle = Obstacle.UNTRUSTED
+    elif is_sandboxed(view, agent, None):
+        obstacle = Obstacle.SANDBOX
+    elif model_of(view, agent, None).runtime is Runtime.CODEX and is_searchable(view, agent):
+        obstacle = Obstacle.CODEX
     return MemoryFile(path, cap, obstacle, traits, trust)
 
 

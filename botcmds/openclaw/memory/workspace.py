@@ -13,6 +13,7 @@ from botcmds.openclaw.memory.files import (
     PROFILE_NAME,
     SMALLEST_SHARE,
     MemoryFile,
+    Obstacle,
     Reach,
     file_cap,
     find_memory,
@@ -54,6 +55,9 @@ class Hindrance(StrEnum):
     UNTRUSTED = "untrusted"
 
 
+_BY_SIZE = (None, Hindrance.FILE_CAP, Hindrance.TOTAL_CAP, Hindrance.NO_BUDGET)
+
+
 @dataclass(frozen=True)
 class Setting:
     """A config value that would let the whole file in."""
@@ -78,6 +82,8 @@ class WorkspaceFile:
     """The parts of `text` that reach the model. What lies between two of them is cut."""
     fixes: tuple[Setting, ...] = ()
     """All of them are needed. Empty if no setting helps."""
+    has_digest: bool = False
+    """OpenClaw picks some lines from the cut part, and sends those too."""
     is_searchable: bool = False
     """The assistant can look it up with its memory tools, as far as the config shows."""
 
@@ -100,7 +106,8 @@ class WorkspaceFile:
         """Whether `text[start:stop]` reaches the model. None if that is unknown."""
         if self.reach is Reach.UNKNOWN:
             return None
-        return any(part.start <= start and stop <= part.stop for part in self.kept)
+        is_kept = any(part.start <= start and stop <= part.stop for part in self.kept)
+        return None if self.has_digest and not is_kept else is_kept
 
 
 @dataclass(frozen=True)
@@ -126,7 +133,7 @@ def workspace_of(
 ) -> Workspace:
     traits, memory = view.traits, find_memory(view, agent)
     folder, total = memory.path.parent, total_cap(view, agent)
-    spent, files = 0, []
+    spent, in_doubt, files = 0, 0, []
     for name in (*traits.files_before_memory, NAME):
         if name == NAME:
             source = memory
@@ -150,6 +157,11 @@ def workspace_of(
                 file = replace(file, fixes=_caps_needed(view, agent, name, file, own_cap, spent))
                 spent += max(0, min(file.length, cap))
                 file = _doubted(view, agent, file, source, key, entry)
+        is_near_total = total is not None and spent + in_doubt >= total
+        if file.text and in_doubt and is_near_total and file.cause in _BY_SIZE:
+            file = replace(file, reach=Reach.UNKNOWN, cause=Hindrance.STALE)
+        # The gateway's copy of a file may be of any length, and leaves that much less for the next.
+        in_doubt += own_cap * (file.cause is Hindrance.STALE)
         files.append(
             replace(file, is_searchable=name == NAME and bool(file.text) and is_searchable(view, agent))
         )
@@ -184,7 +196,7 @@ def _obstacle(
         return Hindrance.SANDBOX
     if name == NAME and runtime is Runtime.CODEX and is_searchable(view, agent):
         return Hindrance.CODEX
-    if source.obstacle and source.obstacle.value != Hindrance.CODEX:
+    if source.obstacle and source.obstacle is not Obstacle.CODEX:
         return Hindrance(source.obstacle.value)
     return Hindrance.LINK if not view.traits.memory_follows_links and source.path.is_symlink() else None
 
@@ -196,7 +208,7 @@ def _fitted(file: WorkspaceFile, source: MemoryFile, own_cap: int) -> WorkspaceF
     if file.length <= source.cap:
         return file
     cause = Hindrance.FILE_CAP if source.cap == own_cap else Hindrance.TOTAL_CAP
-    return replace(file, reach=Reach.CUT, cause=file.cause or cause)
+    return replace(file, reach=Reach.CUT, cause=file.cause or cause, has_digest=source.has_digest)
 
 
 def _doubted(

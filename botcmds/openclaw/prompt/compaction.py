@@ -33,13 +33,16 @@ class Fill:
     rule: CompactionRule | None
     kept_tokens: int
     """About how much of the end a compaction keeps as it was written."""
+    estimated: int | None = None
+    """What OpenClaw compares with the threshold while `used` is not known."""
 
     @property
     def is_due(self) -> bool:
         """Whether the next message is answered only after a compaction."""
-        if self.threshold is None or self.used is None:
+        tokens = self.estimated if self.used is None else self.used
+        if self.threshold is None or tokens is None:
             return False
-        return self.used + self.next_message * (self.rule is CompactionRule.BEFORE_TURN) >= self.threshold
+        return tokens + self.next_message * (self.rule is CompactionRule.BEFORE_TURN) >= self.threshold
 
     @property
     def messages_left(self) -> int | None:
@@ -60,7 +63,9 @@ def fill_of(view: View, model: Model, entry: Entry | None, history: History, mes
     """`message` is the next one's text. Without it, it is taken to be like the latest ones."""
     usages, recent = history.usages, history.latest[:_MESSAGES_FOR_PACE]
     prompt, output = (usages[0].prompt, usages[0].output) if usages else (0, 0)
-    if entry and not entry.is_token_count_stale:
+    # Releases that compact after the reply leave the count as it was before.
+    is_outdated = view.traits.compaction_rule is not CompactionRule.BEFORE_TURN and history.ends_in_compaction
+    if entry and not (entry.is_token_count_stale or is_outdated):
         prompt = max(prompt, entry.total_tokens or 0)
     asked = [estimate_tokens(each.text) for each in recent if each.is_user]
     steps = [later.prompt - earlier.prompt for later, earlier in pairwise(usages)]
@@ -77,13 +82,23 @@ def fill_of(view: View, model: Model, entry: Entry | None, history: History, mes
     used = prompt + output if prompt else None
     kept = whole_number(dig(view.data, "agents", "defaults", "compaction", "keepRecentTokens")) or _KEPT
     return Fill(
-        used, output, per_turn, next_message, _threshold(view, model), view.traits.compaction_rule, kept
+        used,
+        output,
+        per_turn,
+        next_message,
+        _threshold(view, model),
+        view.traits.compaction_rule,
+        kept,
+        history.estimated_tokens,
     )
 
 
 def is_near_the_window(fill: Fill, model: Model) -> bool:
-    """For want of a formula: whether any release might compact before the next turn."""
-    if fill.threshold is not None or fill.used is None:
+    """For want of a formula or a count: whether a compaction might come before the next turn."""
+    if fill.threshold is not None:
+        # The estimate is close to OpenClaw's, and not the same.
+        return fill.estimated is not None and fill.estimated + fill.next_message >= 0.9 * fill.threshold
+    if fill.used is None:
         return False
     if model.window is None:
         return model.is_switched and fill.used > _RUNNERS_RESERVE

@@ -8,7 +8,8 @@ from itertools import islice, takewhile
 from botcmds.openclaw.config.load import dig, section
 from botcmds.openclaw.policy.history_limit import HistoryLimit
 from botcmds.openclaw.prompt.summary import Compaction
-from botcmds.openclaw.releases import ReleaseTraits
+from botcmds.openclaw.prompt.tokens import estimate_message
+from botcmds.openclaw.releases import CompactionRule, ReleaseTraits
 from botcmds.openclaw.stores.base import whole_number
 from botcmds.openclaw.stores.branch import END, Branch, Placed, role_of
 from botcmds.openclaw.stores.transcripts import MAX_EVENTS, TranscriptMessage, message_in, time_of
@@ -29,6 +30,7 @@ class Rules:
     window: int | None
     quoted: int
     """How many of the latest messages the channel quotes beside the new one."""
+    has_token_count: bool = True
     is_under_way: bool = False
     """The turn has begun, so a stored message that has no reply yet is its own."""
 
@@ -72,15 +74,24 @@ class History:
     load: Load | None = None
     latest: tuple[TranscriptMessage, ...] = ()
     """Newest first: enough to count and to quote."""
-    quoted: frozenset[int] = frozenset()
+    quoted: tuple[int, ...] = ()
+    """Newest first, if nobody else has spoken in the chat since."""
     oldest: TranscriptMessage | None = None
     """Of those sent as they were written."""
     usages: tuple[Usage, ...] = ()
     """Of the latest turns since the last compaction or reset, newest first."""
+    estimated_tokens: int | None = None
+    """What OpenClaw goes by when it has no count: all since the last reset, summarised or not."""
     unanswered: int | None = None
     """A last message that has no reply."""
     copies: frozenset[str] = frozenset()
     is_certain: bool = True
+
+    @property
+    def ends_in_compaction(self) -> bool:
+        return self.compaction is not None and not (
+            self.latest and self.latest[0].position > self.compaction.position
+        )
 
     def is_sent(self, position: int) -> bool:
         is_within_limit = position >= self.limited_from or position in self.carried
@@ -130,11 +141,19 @@ def read_history(branch: Branch, rules: Rules, started_at: int) -> History:
     start = start if start in carried else max(start, limited_from)
     opening = (each for each in _messages(islice(branch.forwards(start), MAX_EVENTS)) if each.position < end)
     is_cut_off = loaded_from > position or (limited_from and not traits.history_batches)
+    usages = tuple(islice(_usages(each for at, each in tail if at > position), _TURNS_FOR_PACE))
+    is_estimated = traits.compaction_rule is CompactionRule.BEFORE_TURN and not (
+        usages or rules.has_token_count or rules.is_under_way
+    )
+    reset_position = reset[0] if reset else -1
     return History(
+        estimated_tokens=_estimate(branch, min(reset_position, kept_from), rules.window)
+        if is_estimated
+        else None,
         kept_from=kept_from,
         loaded_from=loaded_from,
         limited_from=limited_from,
-        reset_position=reset[0] if reset else -1,
+        reset_position=reset_position,
         carried=carried,
         reset_tail_from=_reset_tail(tail, kept_from, traits.reset_carries),
         compaction=compaction,
@@ -144,7 +163,7 @@ def read_history(branch: Branch, rules: Rules, started_at: int) -> History:
         latest=tuple(_messages(tail)),
         quoted=_quoted(tail, rules.quoted, started_at),
         oldest=next(opening, None),
-        usages=tuple(islice(_usages(each for at, each in tail if at > position), _TURNS_FOR_PACE)),
+        usages=usages,
         unanswered=None if rules.is_under_way else unanswered,
         copies=branch.copies(),
         is_certain=branch.is_certain,
@@ -190,6 +209,16 @@ def _tail(branch: Branch, kept_from: int, quoted: int, turns: int) -> list[Place
     return tail
 
 
+def _estimate(branch: Branch, since: int, window: int | None) -> int:
+    """Up to the window, beyond which the figure makes no difference."""
+    tokens = 0
+    for position, event in islice(branch.backwards(), MAX_EVENTS):
+        if position < since or tokens > (window or 0):
+            break
+        tokens += estimate_message(section(event, "message"))
+    return tokens
+
+
 def _messages(events: Iterable[Placed]) -> Iterator[TranscriptMessage]:
     return filter(None, (message_in(*placed) for placed in events))
 
@@ -202,14 +231,14 @@ def _reset_tail(tail: list[Placed], kept_from: int, most: int) -> int:
     return min((position for position, event in spoken[:most] if role_of(event) == "user"), default=END)
 
 
-def _quoted(tail: list[Placed], most: int, started_at: int) -> frozenset[int]:
+def _quoted(tail: list[Placed], most: int, started_at: int) -> tuple[int, ...]:
     # The channel's own time counts, so a conversation's first message is from before its start.
     recent = (
         (position, event)
         for position, event in tail
         if (whole_number(dig(event, "message", "timestamp")) or time_of(event) or 0) >= started_at
     )
-    return frozenset(message.position for message in islice(_messages(recent), most))
+    return tuple(message.position for message in islice(_messages(recent), most))
 
 
 def _usages(events: Iterable[dict[str, object]]) -> Iterator[Usage]:

@@ -2,8 +2,10 @@
 
 import math
 import re
+from typing import Any
 
 from botcmds.base.text import utf16_length
+from botcmds.openclaw.config.load import dig, items
 
 _WEIGHTS = (
     (re.compile("[\xb7\u3000-\u319f\u4e00-\u9fa5\uac00-\ud7af\uff01-\uff60]"), 3),
@@ -23,3 +25,12 @@ def estimate_tokens(text: str) -> int:
     """Four characters make a token, but a common Chinese, Japanese or Korean one is a token by itself."""
     extra = 0 if text.isascii() else sum(len(kind.findall(text)) * weight for kind, weight in _WEIGHTS)
     return math.ceil((utf16_length(text) + extra) / 4)
+
+
+def estimate_message(message: dict[str, Any]) -> int:
+    if isinstance(content := message.get("content"), str):
+        return estimate_tokens(content)
+    parts = (
+        dig(part, name) for part in items(message, "content") for name in ("text", "thinking", "arguments")
+    )
+    return estimate_tokens("".join(map(str, filter(None, parts))))

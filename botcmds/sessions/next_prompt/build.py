@@ -16,7 +16,7 @@ from botcmds.openclaw.policy.maintenance import pruned_at
 from botcmds.openclaw.prompt.compaction import Fill, fill_of, is_near_the_window
 from botcmds.openclaw.prompt.history import History, Rules, read_history
 from botcmds.openclaw.prompt.model import Model, Runtime, context_engine, model_of
-from botcmds.openclaw.prompt.quoting import quoted_messages
+from botcmds.openclaw.prompt.quoting import chatter_since, quoted_messages
 from botcmds.openclaw.stores.transcripts import MAX_ENDINGS
 from botcmds.openclaw.view import View
 from botcmds.sessions.forecast import NoRule, forecast_of
@@ -110,14 +110,20 @@ def _read_sight(
     if entry is None:
         return ConversationSight(store, None, History(), limit, resets)
     pointer = store.current(entry)
-    rules = Rules(view.traits, limit, model.window, quoted_messages(view, chat), is_under_way)
+    has_count = bool(entry.total_tokens) and not entry.is_token_count_stale
+    rules = Rules(view.traits, limit, model.window, quoted_messages(view, chat), has_count, is_under_way)
     try:
         with store.branch(pointer) as branch:
             history = read_history(branch, rules, entry.started_at or 0)
     except Problem:
         history = History(is_certain=False)
     doubt = None if history.is_certain else Doubt.TRANSCRIPT
-    return ConversationSight(store, pointer, history, limit, resets, doubt=doubt)
+    answered_at = (history.latest[0].at if history.latest else None) or entry.last_message_at
+
+    def count_quoted() -> int:
+        return max(0, rules.quoted - chatter_since(view, chat, answered_at))
+
+    return ConversationSight(store, pointer, history, limit, resets, doubt=doubt, count_quoted=count_quoted)
 
 
 def _unknowns(view: View, model: Model, sight: ConversationSight, fill: Fill) -> list[Unknown]:

@@ -1,6 +1,6 @@
 """Whether the assistant will see a stored message on its next turn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -78,6 +78,8 @@ class ConversationSight:
     """A compaction, or maintenance, that may come before the next turn and take any message."""
     doubt: Doubt | None = None
     """Why nothing can be said of the current conversation."""
+    count_quoted: Callable[[], int] = int
+    """How many places in the quoted window are left for stored messages. Reads OpenClaw's state."""
 
     @property
     def compaction(self) -> Compaction | None:
@@ -129,7 +131,7 @@ class ConversationSight:
         if self.doubt and not was_reset and not (self.due_reset and not self._is_sent(position)):
             return Sight(Seen.UNKNOWN, doubt=self.doubt)
         sight = self._in_history(message, session_id)
-        if sight.seen or position not in history.quoted:
+        if sight.seen or position not in history.quoted or position not in self._quoted:
             return sight
         if utf16_length(message.text) <= QUOTED_CHARACTERS:
             return Sight(Seen.QUOTED, sight.cause, sight.at, Holds.ALL)
@@ -173,6 +175,10 @@ class ConversationSight:
 
         reset = next(filter(ended_it, reversed(self.resets)), None)
         return Sight(Seen.NOT, Cause.of_reset(reset.cause if reset else None), reset.at if reset else None)
+
+    @cached_property
+    def _quoted(self) -> tuple[int, ...]:
+        return self.history.quoted[: self.count_quoted()]
 
     @cached_property
     def _abandoned(self) -> list[range]:

@@ -118,3 +118,9 @@ async def test_an_invalid_config_leaves_the_rest_of_the_model(home):
     prompt = await prompt_of(home, NOW)
     assert (prompt.forecast, [each.doubt for each in prompt.unknowns]) == (None, [Doubt.RULE])
     assert prompt.conversation.verbatim.count == 2
+
+
+@pytest.mark.parametrize(("turns", "is_due"), [(10, False), (25, True)])
+async def test_without_a_count_all_since_the_last_reset_is_estimated(home, turns, is_due):
+    Talk(home, contextTokens=32_000, totalTokensFresh=False).say(AT, *["word " * 800] * turns).compact(AT)
+    assert (await prompt_of(home, NOW)).fill.is_due is is_due

@@ -110,3 +110,24 @@ async def test_pins_are_additions_of_their_own_chat(home):
     await home.say("/remember We meet on Fridays", GROUP, at=AT)
     assert "We meet on Fridays" in (await prompt_of(home, NOW, GROUP)).additions.pins
     assert (await prompt_of(home, NOW, DM)).additions.pins == ""
+
+
+async def test_a_long_agents_file_keeps_less_of_its_ends_and_perhaps_some_of_its_middle(both):
+    write(both, AGENTS="a" * 40_000)
+    [file] = (await prompt_of(both, NOW)).memory.hindered
+    is_new = both.env["BOTCMDS_OPENCLAW_VERSION"] == "2026.9.6"
+    assert [len(part) for part in file.kept] == ([9000, 3000] if is_new else [14_000, 4000])
+    assert file.sees(20_000, 20_010) is (None if is_new else False)
+
+
+@pytest.mark.parametrize(
+    ("release", "defaults", "said"),
+    [("2026.9.6", CODEX, "only if it searches"), ("2026.3.13", {"sandbox": {"mode": "all"}}, "in a sandbox")],
+)
+async def test_remember_does_not_claim_a_file_that_is_not_loaded(home, release, defaults, said):
+    home.release(release)
+    configure(home, agents={"defaults": defaults})
+    write(home, MEMORY="# Notes\n")
+    reply = str(await home.say("/remember to:memory I keep hens", at=AT))
+    assert said in reply
+    assert "The assistant sees it" not in reply
