@@ -3,11 +3,12 @@
 import re
 
 from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.core.parser import MENTIONS
 from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.channels.generic import Message, field_of
 
 _ONLY_LOOKS = r"(?=/sess(?:ion)?(?: +(?:status|why|policy))? *$)"
-MENTION = rf"(?:(?:<@[!&]?\w+>|@\S+)\s+(?:(?:[^\s/]+ +){{1,2}}{_ONLY_LOOKS})?)"
+MENTION = rf"(?:{MENTIONS}(?:(?:[^\s/@]+ +){{1,2}}{_ONLY_LOOKS})?)"
 """Where the assistant answers only when mentioned, a command follows its name. Also valid JavaScript.
 
 A name with spaces cannot be told from the start of a sentence, so it counts only before a harmless command.

@@ -15,14 +15,15 @@ SETUP = "setup.json"
 _BUILT_IN = "session"
 _SLASH = rf"^\s*{MENTION}?/ ?"
 
-MAYBE_OURS = rf"{_SLASH}[a-z]"
+MAYBE_OURS = rf"{_SLASH}[a-z\u3400-\u9fff]"
 """Any other message costs no call."""
 
 
 def surely_ours(table: CommandTable) -> str:
     """Lines that never reach the model, even with botcmds stopped."""
     return (
-        rf"{_SLASH}(?:(?:{'|'.join(_registered(table))})(?![a-z0-9_/-]|\.\w)"
+        rf"{_SLASH}(?:(?:{'|'.join(_registered(table))})(?![a-z_/-]|\.\w)"
+        rf"|{'|'.join(table.spellings())}|{_BUILT_IN}[\s:]*(?:{'|'.join(table.spellings(_BUILT_IN))})"
         rf"|{_BUILT_IN}(?:@\w+)?[\s:]+(?:{'|'.join(table.children(_BUILT_IN))})(?![a-z:-]))"
     )
 

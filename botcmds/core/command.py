@@ -8,6 +8,7 @@ from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
 
 ALIASES = {"sess": "session"}
+SESSION_SPELLING = "会话"
 
 
 class Effect(Enum):
@@ -28,6 +29,14 @@ class Argument:
     """Set for a whole number."""
     prefix: str = ""
     """Typed before the value."""
+    spellings: tuple[str, ...] = ()
+    """Chinese for each of the choices, in their order."""
+
+    def choice(self, folded: str) -> str | None:
+        word = folded.rstrip(".。")
+        return (
+            word if word in self.choices else dict(zip(self.spellings, self.choices, strict=False)).get(word)
+        )
 
     @property
     def usage(self) -> str:
@@ -49,7 +58,7 @@ class Command:
     summary: str = ""
     """For a command of one word: its line in a menu, if that is not its description."""
     spellings: tuple[str, ...] = ()
-    """What may be typed in place of its last word."""
+    """Chinese for its last word. The help shows the first."""
     effect: Effect = Effect.CHANGES
 
     def only_looks(self, arguments: str) -> bool:
@@ -74,7 +83,6 @@ class CommandTable:
             if " " not in path
         }
         """Each first word, with its line in a menu."""
-        self.spellings = {word: c.path.split()[-1] for c in self for word in c.spellings}
 
     def __iter__(self) -> Iterator[Command]:
         return iter(self.by_path.values())
@@ -85,3 +93,21 @@ class CommandTable:
         return list(
             dict.fromkeys(known.split()[depth] for known in self.by_path if known.startswith(f"{path} "))
         )
+
+    def spellings(self, path: str = "") -> dict[str, str]:
+        """The Chinese words that can follow `path`, longest first, each with the path that it leads to.
+
+        A word may pass over a level, as in `/会话 预设`. Straight after the slash only a look
+        may, as in `/帮助`.
+        """
+        below = [command for command in self if command.path.startswith(f"{path} ".lstrip())]
+        if not path:
+            below = [
+                c
+                for c in below
+                if " " not in c.path or (c.path.startswith("session") and c.effect is Effect.LOOKS)
+            ]
+        deepest_first = sorted(below, key=lambda command: -command.path.count(" "))
+        words = {word: command.path for command in deepest_first for word in command.spellings}
+        words |= {} if path else {SESSION_SPELLING: "session"}
+        return dict(sorted(words.items(), key=lambda item: -len(item[0])))

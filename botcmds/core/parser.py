@@ -10,9 +10,15 @@ MAX_COMMAND_CHARACTERS = 4096
 
 _LETTERS = "A-Za-zＡ-Ｚａ-ｚ"
 _BLANK = r"[\s\u200b-\u200f\u2060\ufeff]"
-_ROOT = re.compile(
-    rf"{_BLANK}*[/／] ?([{_LETTERS}]+)(?:[@＠][A-Za-z0-9_]+)?(?![{_LETTERS}0-9_/-]|\.\w)[:：]?{_BLANK}*"
+MENTIONS = (
+    r"(?:(?:<at [^>]*>[^<]*</at>|<@[!&]?\w+>|@[^\s/@]*[^\x00-\x7f\s](?![^\s/@／]))\s*|@[^\s/]+\s+){1,5}"
 )
+"""Names that a command may follow, though `@scope/probe` is a package. This is also valid JavaScript."""
+_SLASH = re.compile(rf"{_BLANK}*(?:{MENTIONS})?[/／] ?")
+_AFTER_ROOT = rf"[:：,，、;；。!！?？]?{_BLANK}*"
+_ROOT = re.compile(rf"([{_LETTERS}]+)(?:[@＠][A-Za-z0-9_]+)?(?![{_LETTERS}_/-]|\.\w){_AFTER_ROOT}")
+_AFTER_WORD = rf"(?:[.。?？!！]+$)?{_BLANK}*"
+_WORD = re.compile(rf"([{_LETTERS}]+(?:-[{_LETTERS}]+)?)(?:@[A-Za-z0-9_]+)?(?![{_LETTERS}:：]){_AFTER_WORD}")
 _BUILT_IN = {"session idle", "session max-age", "session unbind"}
 # Close enough for a slip of the finger, and too strict for another bot's or a skill's command.
 _TYPO = 0.82
@@ -32,14 +38,19 @@ class Parsed:
         return self.command.path if self.command else ""
 
 
-def _next_word(table: CommandTable, text: str) -> tuple[str, str]:
-    pattern = (
-        rf"([{_LETTERS}]+(?:-[{_LETTERS}]+)?|{'|'.join(table.spellings)})(?:@[A-Za-z0-9_]+)?"
-        rf"(?![{_LETTERS}:：])(?:[.。?？!！]+$)?{_BLANK}*"
-    )
-    if not (match := re.match(pattern, text)):
-        return "", text
-    return table.spellings.get(match[1]) or fold(match[1]), text[match.end() :]
+def _next_word(text: str) -> tuple[str, str]:
+    match = _WORD.match(text)
+    return (fold(match[1]), text[match.end() :]) if match else ("", text)
+
+
+def _spelled(table: CommandTable, path: str, text: str) -> tuple[str, str] | None:
+    """The path that a Chinese word leads to, and what follows it."""
+    if text.isascii():
+        return None
+    for word, longer in table.spellings(path).items():
+        if text.startswith(word):
+            return longer, re.sub(f"^{_AFTER_ROOT}", "", text.removeprefix(word))
+    return None
 
 
 def parse(
@@ -50,16 +61,23 @@ def parse(
     OpenClaw has a `/session` of its own, so the bare word is ours only with `bare_session`, and
     unknown subcommands only if the line was `addressed` to us or they look like a typo.
     """
-    if not (match := _ROOT.match(text)):
+    if not (slash := _SLASH.match(text)):
         return None
-    typed, rest = fold(match[1]), text[match.end() :].rstrip()
-    path = ALIASES.get(typed, typed)
-    addressed = addressed or typed in ALIASES
-    if path not in table.roots:
-        return _mistyped_root(table, typed, rest, addressed)
+    line = text[slash.end() :].rstrip()
+    if spelled := _spelled(table, "", line):
+        (path, rest), addressed = spelled, True
+    elif match := _ROOT.match(line):
+        typed, rest = fold(match[1]), line[match.end() :]
+        path, addressed = ALIASES.get(typed, typed), addressed or typed in ALIASES
+        if path not in table.roots:
+            return _mistyped_root(table, typed, rest, addressed)
+    else:
+        return Parsed(None) if addressed and line and not line.isascii() else None
     while children := table.children(path):
-        word, after = _next_word(table, rest)
-        if word in children:
+        word, after = _next_word(rest)
+        if spelled := _spelled(table, path, rest):
+            path, rest = spelled
+        elif word in children:
             path, rest = f"{path} {word}", after
         elif path in table.by_path and word and word == table.by_path[path].leaf:
             return Parsed(table.by_path[path], after)
@@ -84,7 +102,7 @@ def _mistyped_root(table: CommandTable, typed: str, rest: str, addressed: bool) 
     swapped = next((root for root in table.roots if sorted(root) == sorted(typed)), None)
     root = swapped or nearest(typed, table.roots, 0.6 if addressed else _TYPO)
     if root == "session" or (addressed and root is None):
-        word = nearest(_next_word(table, rest)[0] if root else typed, table.children("session"), 0.7)
+        word = nearest(_next_word(rest)[0] if root else typed, table.children("session"), 0.7)
         if word:
             return Parsed(None, guess=f"/session {word}")
         return Parsed(None, guess=root and "/session status") if addressed else None

@@ -17,6 +17,7 @@ FEATURE = Feature(
                 Argument("fact", gettext_noop("What to remember")),
             ),
             summary=gettext_noop("Pin a fact for the assistant"),
+            spellings=("记住", "記住"),
             effect=Effect.CHANGES_WITH_ARGUMENTS,
         ): with_arguments(remember.read_wish, remember.remember),
         Command(
@@ -24,6 +25,7 @@ FEATURE = Feature(
             Role.MEMBER,
             gettext_noop("Remove a pinned fact"),
             (Argument("id", gettext_noop("A pin's id, all, or undo"), required=True),),
+            spellings=("忘记", "忘記", "忘掉"),
         ): with_arguments(forget.read_selection, forget.forget),
     },
     jobs={"pins": jobs.keep_pins},

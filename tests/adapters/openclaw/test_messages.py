@@ -64,6 +64,11 @@ def test_a_dm_that_names_no_sender_is_from_its_own_address(is_group, sender):
     [
         ("@claw /remember tea", True),
         ("<@123> /sess why", True),
+        ("@助手/sess", True),
+        ("@小王 @助手 /记住茶", True),
+        ("/remember3月5日", True),
+        ("/session状态", True),
+        ("@scope/probe", False),
         ("@My Claw /session status", True),
         ("@claw what does /forget do", False),
         ("@claw explain /probe", False),
@@ -85,7 +90,20 @@ def test_no_command_reaches_the_model_while_botcmds_is_stopped():
 @given(
     st.tuples(
         st.sampled_from(["/", "／", " / ", "\u200b/", "", "@a /"]),
-        st.sampled_from(["session", "ＳＥＳＳ", "remember", "remembr", "probes", "status", "sessions"]),
+        st.sampled_from(
+            [
+                "session",
+                "ＳＥＳＳ",
+                "remember",
+                "remembr",
+                "probes",
+                "status",
+                "sessions",
+                "记住",
+                "会话",
+                "天气",
+            ]
+        ),
         st.sampled_from(["", " ", "@bot ", "：", "\n", "/", ".py"]),
         st.sampled_from(["", "status", "idle 2h", "stauts", "状态", "why?", "policy idle", "max-age"]),
     ).map("".join)

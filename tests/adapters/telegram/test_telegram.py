@@ -65,7 +65,7 @@ async def test_other_bots_commands_edits_forwards_and_chatter_are_ignored(chat, 
 
 
 async def test_start_and_unknown_commands_in_its_own_dm_get_help(chat):
-    assert "/session policy" in (await ask(chat, "/start")).text
+    assert "/session why" in (await ask(chat, "/start")).text
     assert "/session status" in (await ask(chat, "/status")).text
 
 
