@@ -1,5 +1,6 @@
 """Each fix changes the model's next request as its preview promises, on a gateway that keeps running."""
 
+import asyncio
 import re
 import uuid
 
@@ -21,6 +22,12 @@ GATEWAY = {
 }
 
 
+async def is_applied(gateway):
+    config = await gateway.client.call("config.get", {})
+    assert config["valid"], config["issues"]
+    return config["appliedConfigHash"] == config["configRevisionHash"]
+
+
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def confirm(gateway):
     async def send(command, chat=None):
@@ -28,7 +35,10 @@ async def confirm(gateway):
         preview = (await gateway.turn(command, chat, expect="confirm")).reply.text
         read = len(gateway.log)
         await gateway.turn(re.search(r"/sess\w* confirm \w+", preview)[0], chat, expect="✅|Undid")
-        await until(lambda: re.search("config (hot reload|change) applied", gateway.log[read:]), PATIENCE / 5)
+        await until(lambda: "config change detected" in gateway.log[read:], PATIENCE)
+        async with asyncio.timeout(PATIENCE / 5):
+            while not await is_applied(gateway):
+                await asyncio.sleep(0.1)
         return preview
 
     async with bridged(gateway):
@@ -66,6 +76,15 @@ async def test_separate_dms_start_afresh_and_undo_brings_the_shared_one_back(gat
     _, request = await said(gateway)
     assert request.texts("assistant")
     assert marker in request.text
+
+
+@pytest.mark.long
+async def test_the_gateway_accepts_a_longer_keep_and_a_later_reset(gateway, confirm):
+    for fix in ("keep 3650d", "reset 30d"):
+        await confirm(f"/session policy fix {fix}")
+    session = (await gateway.client.call("config.get", {}))["config"]["session"]
+    assert session["maintenance"]["pruneAfter"] == "3650d"
+    assert session["resetByType"]["direct"]["idleMinutes"] == 43_200
 
 
 @pytest.mark.long

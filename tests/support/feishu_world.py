@@ -105,7 +105,6 @@ async def feishu_world(gateway, config):
     async with FeishuServer(certificate) as server:
         world = World(gateway, server)
         gateway.write_config(with_bridge(gateway, config(world)))
-
         async with bridged(gateway, **server.env(world.companion)) as app:
             world.watch(app)
             await server.connected(world.assistant, PATIENCE)
@@ -133,4 +132,4 @@ async def stops_a_run(place, word, patience):
     finally:
         gateway.model.answer = usual
         may_finish.set()
-        await until(lambda: gateway.log[read:].count("dispatch complete") == 2)
+        await until(lambda: len(re.findall("dispatch complete|command dispatched", gateway.log[read:])) >= 2)

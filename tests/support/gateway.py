@@ -244,10 +244,8 @@ class RealGateway:
             "npm_config_prefer_offline": "true",
             **{key: value for key, value in os.environ.items() if key.upper().startswith(NPM_SETTINGS)},
         }
-        spec = "npm:" + (package or f"@openclaw/{name}@{PLUGIN_VERSIONS[name]}")
-        # Without a terminal, these answer the two questions asked about a source other than OpenClaw.
-        options = ["--pin", "--force", "--accept-capabilities"] if package else ["--pin"]
-        result = await self.cli("plugins", "install", spec, *options, env=npm)
+        spec = package or f"npm:@openclaw/{name}@{PLUGIN_VERSIONS[name]}"
+        result = await self.cli("plugins", "install", spec, "--pin", env=npm)
         if result.returncode:
             raise RuntimeError(f"Could not install {spec}:\n{result.stdout}{result.stderr}")
         written = json.loads(self.config_path.read_bytes())
