@@ -62,6 +62,42 @@ async def test_the_words_that_are_named_stop_a_run_and_others_wait(world, word):
     assert await stops_a_run(Place(world, CASES[0], "owner"), word, 60 if is_named else 3) == is_named
 
 
+@pytest.mark.long
+@pytest.mark.releases("old")
+async def test_only_a_companion_can_be_asked_without_setting_off_a_due_reset(world):
+    place = Place(world, CASES[1], "admin")
+    key, before = await place.turn()
+    await asyncio.sleep(IDLE_MINUTES["group"] * 60 + 2)
+    for bot, is_reset in ((world.companion, False), (world.assistant, True)):
+        card = await place.ask(bot, "/sess why", time=now_ms() + 10_000 * is_reset)
+        after = (await world.app.context.openclaw.view()).store("main").get(key)
+        assert (after.session_id != before.session_id) == is_reset
+        assert ("a command sets it off" in card.text) == is_reset
+    assert "so can asking me" in (await place.ask(world.assistant, "/sess status")).text
+
+
+@pytest.mark.long
+@pytest.mark.releases("new")
+async def test_separating_topics_takes_the_groups_messages_out_of_a_topics_request(world):
+    group, topic = (Place(world, case, "owner") for case in CASES[1:3])
+    group.chat, requests = topic.chat, world.gateway.model.requests
+    await group.turn("The code is kiwi")
+    await topic.turn()
+    assert "kiwi" in requests[-1].text
+    connections = len(world.assistant.connections)
+    await topic.ask(world.assistant, "/sess policy fix topics separate")
+    await topic.ask(world.assistant, world.replies[-1].data["confirm"])
+    await world.assistant.connections.wait_for(since=connections, timeout=90)
+    key, _ = await topic.turn()
+    assert ":topic:" in key
+    assert "kiwi" not in requests[-1].text
+    await topic.ask(world.assistant, "/sess policy undo")
+    await topic.ask(world.assistant, world.replies[-1].data["confirm"])
+    await world.assistant.connections.wait_for(since=connections + 1, timeout=90)
+    await topic.turn()
+    assert "kiwi" in requests[-1].text
+
+
 @pytest.mark.releases("new")
 async def test_the_gateway_resets_each_case_by_the_rule_of_that_type(world):
     """Which rule applied shows only in when it resets: one copy idles for one minute, another for two."""

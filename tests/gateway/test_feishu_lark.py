@@ -1,4 +1,4 @@
-"""Feishu's own plugin, `@larksuite/openclaw-lark`, in place of OpenClaw's. Its 2026.7.16 fails on 2026.9.6."""
+"""`@larksuite/openclaw-lark` in place of OpenClaw's Feishu plugin, on a release that it loads on."""
 
 import asyncio
 

@@ -1,6 +1,5 @@
 """The next loss, whatever its kind: the line that status leads with, and what explains it."""
 
-from botcmds.base.chat import Way
 from botcmds.base.durations import format_span
 from botcmds.base.i18n import t
 from botcmds.base.text import Text
@@ -156,6 +155,6 @@ def _postponing(call: Call, forecast: Forecast, verdict: Verdict | None) -> Text
     if policy.mode == ResetMode.DAILY:
         return t("The idle limit comes first. Chatting postpones it, but not the daily reset.")
     # Without that hook, a command reaches the plugin only after OpenClaw has counted it as a message.
-    if call.chat.way is Way.BRIDGE and not forecast.traits.dispatch_hook:
+    if call.counts_as_message:
         return t("Each message to the assistant postpones it. On this OpenClaw release, so can asking me.")
     return t("Each message to the assistant postpones it. Asking me does not.")

@@ -20,6 +20,7 @@ from botcmds.sessions.reset_detection import can_cause, policy_now
 from botcmds.sessions.reset_records import TIMED, Certainty, Reset, ResetCause
 
 _SHORTLY = 30 * MINUTE
+_JUST_NOW = MINUTE // 6
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -34,6 +35,10 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         lines.append(t("The last message before it was {when}.", when=call.when(last)))
     if reset.cause in TIMED:
         lines += _rule_lines(reset, policy)
+        if call.counts_as_message and call.now - reset.at < _JUST_NOW:
+            lines.append(
+                t("It was already due. On this OpenClaw release a command sets it off, as a message does.")
+            )
     if reset.evidence == Certainty.INFERRED:
         lines.append(t("OpenClaw recorded no cause: this one is inferred."))
     is_kept = reset.pointer is not None and reset.is_sure and reset.cause != ResetCause.DELETED
