@@ -156,6 +156,7 @@ class App:
 
         jobs: dict[str, Job] = {
             "bridge": partial(self.bridge.listen, self, partial(log.info, "bridge: listening")),
+            "bridge upkeep": partial(self.bridge.keep_current, context),
             "heartbeat": partial(keep_beating, self.settings.home, context.scheduler.failures),
             "retention": partial(every, _PRUNE_EVERY_SECONDS, self.prune),
             "resets": watch(partial(watch_resets, CHANGE_HANDLERS)),

@@ -1,5 +1,5 @@
 # Adds botcmds to OpenClaw's own Compose project, and changes none of its services. In OpenClaw's folder:
-#   docker compose -f docker-compose.yml -f "$BOTCMDS_SOURCE/docker/compose.botcmds.yaml" up -d --build botcmds
+#   docker compose -f docker-compose.yml -f THIS_FILE up -d --build --no-deps botcmds
 services:
   botcmds:
     build:

@@ -7,7 +7,7 @@ from botcmds.core.context import Context
 from botcmds.core.platforms import Check
 from botcmds.openclaw.view import View
 
-from .install import install, uninstall
+from .install import install, put_in_place, require_installable, uninstall
 from .layout import is_loaded
 from .limits import missing_permission
 from .notes import publish_notes
@@ -17,6 +17,8 @@ class OpenClawBridge:
     """Every command loads this, so the parts that need aiohttp are imported only when they are used."""
 
     install = staticmethod(install)
+    put_in_place = staticmethod(put_in_place)
+    require_installable = staticmethod(require_installable)
     uninstall = staticmethod(uninstall)
     is_installed = staticmethod(is_loaded)
     publish_notes = staticmethod(publish_notes)
@@ -28,6 +30,16 @@ class OpenClawBridge:
         from .server import listen
 
         await listen(host, ready)
+
+    async def activate(self, context: Context, seconds: float) -> Check | None:
+        from .upkeep import activate
+
+        return await activate(context, seconds)
+
+    async def keep_current(self, context: Context) -> None:
+        from .upkeep import keep_current
+
+        await keep_current(context)
 
     async def check(self, context: Context) -> list[Check]:
         from .checks import check

@@ -20,7 +20,7 @@ _PATIENCE_SECONDS = 5
 
 async def check(context: Context) -> list[Check]:
     view = await context.openclaw.view()
-    install = t("Run `botcmds install`.")
+    install = t("Run `botcmds setup`.")
     if not is_copied(view.locations):
         # With a companion there is another way in.
         text = t("The bridge is not installed, so botcmds does not answer in the assistant's own chats.")
@@ -38,26 +38,29 @@ async def check(context: Context) -> list[Check]:
     ]
     if missing := missing_permission(view):
         checks.append(Check(False, *missing))
-    else:
-        checks += await _loaded(context, installed)
+    elif loaded := (await loaded_check(context, installed))[0]:
+        checks.append(loaded)
     return [*checks, await _reachable(view)]
 
 
-async def _loaded(context: Context, installed: str | None) -> list[Check]:
+async def loaded_check(context: Context, installed: str | None) -> tuple[Check | None, bool]:
+    """None if the gateway cannot be asked; and whether it runs an earlier copy."""
     restart = t("Restart it: `openclaw gateway restart`")
     try:
         await context.gateway.version(_PATIENCE_SECONDS)
     except (GatewayError, Problem):
-        return []  # The gateway has a line of its own.
+        return None, False
     try:
         guard = await context.gateway.call("botcmds.guard", {}, timeout=_PATIENCE_SECONDS)
     except GatewayDown:
-        return []
+        return None, False
     except GatewayError as error:
-        return [Check(False, t("The gateway has not loaded the bridge. {reason}", reason=error), restart)]
+        return Check(
+            False, t("The gateway has not loaded the bridge. {reason}", reason=error), restart
+        ), False
     if guard.get("revision") != installed:
-        return [Check(False, t("The gateway still runs an earlier copy of the bridge."), restart)]
-    return [Check(True, t("The gateway has loaded the bridge."))]
+        return Check(False, t("The gateway still runs an earlier copy of the bridge."), restart), True
+    return Check(True, t("The gateway has loaded the bridge.")), False
 
 
 async def _reachable(view: View) -> Check:

@@ -5,9 +5,10 @@ import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from botcmds.base.files import write_private
-from botcmds.base.i18n import t
+from botcmds.base.i18n import current_language, t
 from botcmds.base.reply import Problem, Reply
 from botcmds.base.text import Text, join
 from botcmds.core.context import Context
@@ -33,9 +34,34 @@ from .plugin_files import plugin_files
 _RECEIPT = "receipt.json"
 
 
+class _Outcome(NamedTuple):
+    edit: Edit
+    is_new: bool
+    is_refreshed: bool
+
+
 async def install(context: Context) -> Reply:
+    edit, is_new, is_refreshed = outcome = await _install(context, context.settings.language)
+    lines = [_headline(outcome)]
+    if is_refreshed and not is_new:
+        lines.append(_restart())
+    elif is_new or edit.contents:
+        lines.append(_how_it_applies(edit))
+    lines += _remarks(edit)
+    if missing := missing_permission(edit.after):
+        lines.append(join(" ", missing))
+    return Reply([*lines, t("Start `botcmds run`, then type `/sess status` to your assistant.")])
+
+
+async def put_in_place(context: Context) -> list[Text]:
+    # `setup` has chosen the language after the settings were read.
+    outcome = await _install(context, current_language())
+    return [_headline(outcome), *_remarks(outcome.edit)]
+
+
+async def _install(context: Context, menu_language: str) -> _Outcome:
     view = await context.openclaw.view()
-    _require_installable(view)
+    require_installable(view)
     folder = plugin_folder(view.locations)
     is_new = not folder.exists()
     receipt = Receipt.read(folder / _RECEIPT) or Receipt(
@@ -45,7 +71,7 @@ async def install(context: Context) -> Reply:
     edit = plan_edit(view, lambda draft: add_bridge(draft, receipt))
     try:
         # The files come first: OpenClaw looks for them as soon as the config changes.
-        is_refreshed = _copy(plugin_files(context.commands, context.settings.language), folder)
+        is_refreshed = _copy(plugin_files(context.commands, menu_language), folder)
         _copy({_RECEIPT: receipt.dumps()}, folder)
         if edit.contents:
             write_edit(edit, context.settings.home)
@@ -54,7 +80,7 @@ async def install(context: Context) -> Reply:
             with suppress(Problem):
                 _delete(view, receipt)
         raise
-    return Reply(_report(edit, is_new=is_new, is_refreshed=is_refreshed))
+    return _Outcome(edit, is_new, is_refreshed)
 
 
 async def uninstall(context: Context) -> Reply:
@@ -70,7 +96,7 @@ async def uninstall(context: Context) -> Reply:
     return Reply([t("The bridge is removed."), _how_it_applies(edit)])
 
 
-def _require_installable(view: View) -> None:
+def require_installable(view: View) -> None:
     state = view.locations.state
     if not view.config.sources or not state.is_dir():
         raise Problem(t("OpenClaw is not set up yet."), t("Run `openclaw onboard` first."))
@@ -112,21 +138,17 @@ def _delete(view: View, receipt: Receipt) -> None:
             folder.parent.rmdir()
 
 
-def _report(edit: Edit, *, is_new: bool, is_refreshed: bool) -> list[Text]:
-    if is_new:
-        lines = [t("The bridge is installed."), _how_it_applies(edit)]
-    elif is_refreshed:
-        lines = [t("The bridge is updated."), _restart()]
-    elif edit.contents:
-        lines = [t("The bridge is updated."), _how_it_applies(edit)]
-    else:
-        lines = [t("The bridge is already installed and up to date.")]
-    if not is_allowed(edit.before):
-        lines.append(t("I added `botcmds` to `plugins.allow`."))
-    lines += release_limits(edit.after)
-    if missing := missing_permission(edit.after):
-        lines.append(join(" ", missing))
-    return [*lines, t("Start `botcmds run`, then type `/sess status` to your assistant.")]
+def _headline(outcome: _Outcome) -> Text:
+    if outcome.is_new:
+        return t("The bridge is installed.")
+    if outcome.is_refreshed or outcome.edit.contents:
+        return t("The bridge is updated.")
+    return t("The bridge is already installed and up to date.")
+
+
+def _remarks(edit: Edit) -> list[Text]:
+    added = [] if is_allowed(edit.before) else [t("I added `botcmds` to `plugins.allow`.")]
+    return [*added, *release_limits(edit.after)]
 
 
 def _how_it_applies(edit: Edit) -> Text:

@@ -25,6 +25,12 @@ def release_limits(view: View) -> list[Text]:
     ]
 
 
+def lacks_conversation_access(view: View) -> bool:
+    """Whether the release has come to need a key that the owner has not set either way."""
+    is_needed = bool(view.version) and view.traits.conversation_access_key
+    return is_needed and dig(view.data, *CONVERSATION_ACCESS) is None
+
+
 def missing_permission(view: View) -> tuple[Text, Text] | None:
     """What is lost while the plugin may not add to prompts, and the fix."""
     loss = t(

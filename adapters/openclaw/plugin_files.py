@@ -1,6 +1,7 @@
 """The plugin as it is installed: its code, and what it has to know while botcmds is not running."""
 
 import json
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
@@ -61,6 +62,8 @@ def installed_revision(folder: Path) -> str | None:
         return None
 
 
+@cache
 def _code() -> dict[str, bytes]:
+    """Read once, so that a running botcmds never installs the plugin of the one that replaces it."""
     found = (files("botcmds.adapters.openclaw") / "plugin").iterdir()
     return {file.name: file.read_bytes() for file in sorted(found, key=lambda file: file.name)}

@@ -7,6 +7,7 @@ from importlib import import_module
 import click
 
 _SUBCOMMANDS = {
+    "setup": "setup",
     "run": "run",
     "install": "install",
     "uninstall": "install",

@@ -61,7 +61,7 @@ async def examine(app: App) -> Report:
     try:
         # The gateway goes first, as it is the best source for its own release.
         await app.context.openclaw.view()
-        gateway = await _gateway(app)
+        gateway = await gateway_check(app)
         view = await app.context.openclaw.view()
     except Problem as problem:
         return Report([_failure("config", problem), _database(app)])
@@ -152,7 +152,7 @@ def _workspace(view: View, agent: str) -> Result:
     return Result("workspace", "ok", code(path))
 
 
-async def _gateway(app: App) -> Result:
+async def gateway_check(app: App) -> Result:
     try:
         version = await app.context.gateway.version(timeout=_PATIENCE_SECONDS)
     except GatewayStarting as error:

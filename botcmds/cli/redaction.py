@@ -9,13 +9,14 @@ from botcmds.base.reply import Problem
 from botcmds.openclaw.channels import CHANNELS
 from botcmds.openclaw.config.secrets import assistant_bots
 
+LOG_FORMAT, LOG_TIME = "%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"
 _HIDDEN = "[hidden]"
 _SHAPES = re.compile(r"(?<=/bot)\d+(?::|%3A)[\w-]+|(?<=://)[^/\s:@]+:[^/\s@]+(?=@)")
 
 
 class RedactingFormatter(logging.Formatter):
     def __init__(self, app: App) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        super().__init__(LOG_FORMAT, LOG_TIME)
         self._app = app
 
     def format(self, record: logging.LogRecord) -> str:

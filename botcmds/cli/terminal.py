@@ -5,17 +5,20 @@ import os
 import re
 import sqlite3
 import sys
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
 import click
 
 from botcmds.app import App
-from botcmds.base.i18n import language, language_of
+from botcmds.base.i18n import current_language, language, language_of, t
 from botcmds.base.reply import Problem, Reply
+from botcmds.base.text import Text
+from botcmds.cli.environment import missing_from
 from botcmds.cli.system_language import system_language
-from botcmds.core.settings import FILE_NAME, Settings, read_toml
+from botcmds.core.settings import FILE_NAME, home_of, read_toml
 from botcmds.storage.database import storage_problem
 
 Result = TypeVar("Result")
@@ -39,7 +42,7 @@ def with_app(
     async def run() -> Result:
         app = App(env, busy_seconds=busy_seconds)
         try:
-            with language(lang or _shell_language(app.settings, env)):
+            with language(lang or chosen_language(env) or current_language()):
                 try:
                     return await work(app)
                 except sqlite3.Error as error:
@@ -47,18 +50,39 @@ def with_app(
         finally:
             await app.close()
 
+    with problems_shown(lang, env, failed):
+        if env is os.environ:
+            # Libraries look there for proxies and certificates.
+            os.environ.update(missing_from(env))
+        return asyncio.run(run())
+
+
+@contextmanager
+def problems_shown(
+    lang: str | None, env: Mapping[str, str], failed: Callable[[Reply], None] | None = None
+) -> Iterator[None]:
     try:
         with language(lang or language_of(env.get("BOTCMDS_LANGUAGE")) or system_language(env)):
-            return asyncio.run(run())
+            yield
     except Problem as problem:
         reply = problem.reply(trusted=True)
         failed(reply) if failed else show(reply, err=True)
         sys.exit(1)
 
 
-def _shell_language(settings: Settings, env: Mapping[str, str]) -> str:
-    is_chosen = env.get("BOTCMDS_LANGUAGE", "").strip() or "language" in read_toml(settings.home / FILE_NAME)
-    return settings.language if is_chosen else system_language(env)
+@contextmanager
+def file_errors_named() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        text = t("I cannot write to `{path}`: {reason}", path=error.filename, reason=error.strerror)
+        raise Problem(text) from None
+
+
+def chosen_language(env: Mapping[str, str]) -> str | None:
+    """None if the settings leave it open."""
+    written = read_toml(home_of(env) / FILE_NAME).get("language", "")
+    return language_of(env.get("BOTCMDS_LANGUAGE", "").strip() or str(written).strip())
 
 
 def printable(text: str) -> str:
@@ -68,11 +92,19 @@ def printable(text: str) -> str:
 
 def show(reply: Reply, *, err: bool = False) -> None:
     for index, line in enumerate(reply.without_buttons().lines):
-        spans = (
-            click.style(printable(s.text), fg="cyan" if s.is_code else None, bold=index == 0)
-            for s in line.spans
-        )
-        click.echo("".join(spans), err=err)
+        click.echo(_styled(line, is_bold=index == 0), err=err)
+
+
+def say_lines(*lines: Text) -> None:
+    for line in lines:
+        click.echo(_styled(line, is_bold=False))
+
+
+def _styled(line: Text, *, is_bold: bool) -> str:
+    return "".join(
+        click.style(printable(span.text), fg="cyan" if span.is_code else None, bold=is_bold)
+        for span in line.spans
+    )
 
 
 async def finish(reply: Reply) -> Reply:

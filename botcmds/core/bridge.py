@@ -6,8 +6,10 @@ from typing import Protocol
 
 from botcmds.base.chat import Chat
 from botcmds.base.reply import Reply
+from botcmds.base.text import Text
 from botcmds.core.context import Context
 from botcmds.core.platforms import BridgeState, Check, Host
+from botcmds.openclaw.view import View
 
 
 class BridgeHost(Host, Protocol):
@@ -31,6 +33,17 @@ class Bridge(BridgeState, Protocol):
     """What the entry point `botcmds.bridge` names. Failures are raised as Problem."""
 
     async def install(self, context: Context) -> Reply: ...
+
+    def require_installable(self, view: View) -> None: ...
+
+    async def put_in_place(self, context: Context) -> list[Text]:
+        """`install` without its next steps. Returns what the user should know."""
+
+    async def activate(self, context: Context, seconds: float) -> Check | None:
+        """Wait until the gateway runs what is installed. None if the gateway cannot be asked."""
+
+    async def keep_current(self, context: Context) -> None:
+        """A job: after an upgrade it refreshes the plugin, or tells the owner the step that is left."""
 
     async def uninstall(self, context: Context) -> Reply: ...
 

@@ -17,6 +17,7 @@ from botcmds.core.scheduler import JobFailure, every
 
 _LOCK_NAME = "run.lock"
 _HEARTBEAT_NAME = "heartbeat"
+_STARTED_NAME = "started"
 _BEAT_SECONDS = 2
 _HUNG_AFTER_SECONDS = 60
 _RETRYING_GRACE_SECONDS = 120
@@ -44,6 +45,7 @@ def sole_service(home: Path) -> Iterator[None]:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire(timeout=1)  # Long enough to outlast another process's `is_running`.
         write_private(home / _HEARTBEAT_NAME, b"[]")
+        (home / _STARTED_NAME).touch(mode=0o600)
     except Timeout:
         raise Problem(t("`botcmds run` is already running for `{home}`.", home=home)) from None
     except OSError as error:
@@ -63,6 +65,12 @@ def is_running(home: Path) -> bool:
         return (home / _HEARTBEAT_NAME).exists()  # Else the holder is only asking the same.
     except OSError:
         return False
+
+
+def started_at(home: Path) -> int | None:
+    """Differs after each start."""
+    path = home / _STARTED_NAME
+    return path.stat().st_mtime_ns if path.exists() else None
 
 
 async def keep_beating(home: Path, failures: Mapping[str, JobFailure]) -> None:

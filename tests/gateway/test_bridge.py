@@ -31,7 +31,10 @@ CONFIG = {
     },
 }
 GATEWAY = {"config": CONFIG, "env": {"TZ": "Asia/Kathmandu"}}
-NOT_RUNNING = "botcmds is not running.\nbotcmds 未运行。"
+NOT_RUNNING = (
+    "botcmds is not running. To start it, run botcmds setup on the machine that runs OpenClaw.\n"
+    "botcmds 未运行。请在运行 OpenClaw 的机器上执行 botcmds setup 来启动它。"
+)
 both_releases = pytest.mark.releases("new", "old")
 
 

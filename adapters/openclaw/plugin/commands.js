@@ -3,7 +3,9 @@
 import { reportAborts } from "./aborts.js";
 import { Overdue, TURN_TIMEOUT_MS } from "./link.js";
 
-const NOT_RUNNING = "botcmds is not running.\nbotcmds 未运行。";
+const NOT_RUNNING =
+  "botcmds is not running. To start it, run `botcmds setup` on the machine that runs OpenClaw.\n" +
+  "botcmds 未运行。请在运行 OpenClaw 的机器上执行 `botcmds setup` 来启动它。";
 const CLAIM_TIMEOUT_MS = 3000;
 const COMMAND_TIMEOUT_MS = 20_000;
 // Far beyond what botcmds accepts as a command, and within what it accepts as a request.
