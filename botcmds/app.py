@@ -31,11 +31,13 @@ from botcmds.features import (
     pins,
     policy_edit,
     probe,
+    recall,
     resume,
     status,
     timeouts,
     why,
 )
+from botcmds.features.pins.listing import searchable_pins
 from botcmds.openclaw.channels import resolve_account
 from botcmds.openclaw.channels.keys import is_chat_key
 from botcmds.openclaw.config.secrets import assistant_bot, gateway_endpoint, is_assistants
@@ -54,6 +56,7 @@ FEATURES: tuple[Feature, ...] = (
     status.FEATURE,
     why.FEATURE,
     pins.FEATURE,
+    recall.FEATURE,
     resume.FEATURE,
     notify.FEATURE,
     timeouts.FEATURE,
@@ -106,6 +109,7 @@ class App:
             scheduler=Scheduler(),
             commands=COMMANDS,
             prompt_notes={kind: each.prompt_notes for kind, each in _NOTES.items() if each.prompt_notes},
+            pins=searchable_pins,
         )
         handlers = {command.path: run for feature in FEATURES for command, run in feature.commands.items()}
         self.dispatcher = Dispatcher(self.context, handlers)

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any, NamedTuple
 
 from botcmds.base.chat import Chat
 from botcmds.core import service_lock
@@ -24,6 +25,17 @@ class NoteKind(StrEnum):
     RESTORED = "restored"
 
 
+class Pinned(NamedTuple):
+    """A pin, as other features see it."""
+
+    label: str
+    text: str
+    day: str
+    is_in_file: bool
+    group: Chat | None = None
+    """Where it holds, if that is not the asker's chat."""
+
+
 @dataclass(frozen=True)
 class Context:
     settings: Settings
@@ -39,6 +51,8 @@ class Context:
     commands: CommandTable
     prompt_notes: Mapping[NoteKind, Callable[["Context", str, Chat | None], Awaitable[str]]]
     """Those features' `prompt_notes`, for the model of the next prompt."""
+    pins: Callable[[Any], list[Pinned]]
+    """The pins that a `Call` may search. That class cannot be named here, as it is built on this one."""
 
     def is_service_running(self) -> bool:
         """Whether `botcmds run` is at work, in this process or in another."""

@@ -109,6 +109,8 @@ class ReleaseTraits:
     """Whether memory consolidation is on by default. None where there is none."""
     hooks_by_name: bool = False
     """An internal hook can be turned on by its own entry."""
+    saves_at_timed_reset: bool = False
+    """The session-memory hook also saves a conversation that a timer ends."""
 
     compaction_rule: CompactionRule | None = None
     """None where the formula has not been checked."""
@@ -231,6 +233,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     (2026, 9, 4): {"gap_day_defect": False},
     (2026, 9, 6): {
         "plugins_hot_load": True,
+        "saves_at_timed_reset": True,
         "session_hot_load": True,
         "silent_commands": True,
         "compaction_rule": CompactionRule.BEFORE_TURN,

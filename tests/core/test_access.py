@@ -19,8 +19,8 @@ TELEGRAM = {"dmPolicy": "allowlist", "allowFrom": [OWNER, ADMIN, MEMBER], "group
 NEEDS = {
     Role.MEMBER: [
         *("session status", "session policy", "session why", "session log", "session help"),
-        *("session notify", "session confirm abc", "remember"),
         *("session resume at 0", "session resume off", "session autorecall"),
+        *("session notify", "session confirm abc", "remember", "recall tea"),
     ],
     Role.ADMIN: [
         *("session policy idle 5m", "session policy default", "session resume", "session notify on"),

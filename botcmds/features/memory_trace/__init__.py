@@ -15,6 +15,6 @@ FEATURE = Feature(
             (Argument("words", gettext_noop("Words from that fact"), required=True),),
             personal=True,
             effect=Effect.LOOKS,
-        ): with_arguments(commands.read_terms, commands.memory),
+        ): with_arguments(commands.read_words, commands.memory),
     },
 )

@@ -16,10 +16,13 @@ from botcmds.features.pins.memory_file import not_utf8
 from botcmds.features.pins.pin import MAX_CHARACTERS, Pin, Target, checked_fact
 from botcmds.features.pins.service import PinService
 from botcmds.features.pins.store import Choice
+from botcmds.sessions.search.describe import REMEMBER_PREFIX
+from botcmds.sessions.search.findings import text_found
 
 _POINTING_WORDS = ("", "this", "that", "it", "这个", "这条")
 _LISTING_WORDS = ("", "list", "help", "列表", "帮助")
 _OPTION = re.compile(r"[tTｔＴ][oOｏＯ] ?[:：](\s*)([A-Za-zＡ-Ｚａ-ｚ]+|\S)[\s:：,，]*")
+_FOUND = re.compile(rf"{REMEMBER_PREFIX}([0-9a-f]+)")
 _PIN_ID = re.compile(r"p(\d{1,12})")
 
 
@@ -46,7 +49,11 @@ async def remember(call: Call, wish: Wish) -> Reply:
         await call.require(Role.OWNER)
     if wanted and not typed:
         return _set_default(pins, wanted)
-    named = _named_pin(pins, typed) if wanted and call.confirmed is None else None
+    if call.confirmed is None and (found := _FOUND.fullmatch(typed)):
+        typed = (await text_found(call, found[1])).removeprefix("- ")
+        named = None
+    else:
+        named = _named_pin(pins, typed) if wanted and call.confirmed is None else None
     fact = named.text if named else checked_fact(typed)
     same = named or pins.saying(fact)
     if same and not _is_moving(pins, same, wanted):

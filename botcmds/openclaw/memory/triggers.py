@@ -26,6 +26,9 @@ def write_triggers(view: View, agent: str) -> list[Trigger]:
     forbidding = _forbids_writing(view, agent)
     flushes = view.agent_setting(agent, "compaction", "memoryFlush", "enabled") is not False
     flush_key = "agents.defaults.compaction.memoryFlush.enabled"
+    saving = t("Saving a conversation at `/new`")
+    if view.traits.saves_at_timed_reset:
+        saving = t("Saving a conversation at `/new`, and at a daily or idle reset")
     triggers = [
         Trigger(
             "write-tool",
@@ -34,7 +37,7 @@ def write_triggers(view: View, agent: str) -> list[Trigger]:
             forbidding or "tools",
         ),
         Trigger("memory-flush", t("Saving notes before a compaction"), flushes, flush_key),
-        Trigger("session-memory", t("Saving a conversation at `/new`"), *_session_memory(view)),
+        Trigger("session-memory", saving, *_session_memory(view)),
     ]
     if view.traits.consolidates is not None:
         path = ("plugins", "entries", "memory-core", "config", "dreaming", "enabled")

@@ -24,6 +24,12 @@ _TELLS_TIME = re.compile(
     r"|(?:last|next|this) (?:week|month|year|night|summer|winter|spring|fall|autumn)\w*|(?:19|20)\d\d"
     r"|years|months|weeks|the other day)\b|[今昨明前后]天|[上下][周个]|[去今明]年|\d[月号点]|最近"
 )
+_QUESTION = re.compile(r"(?:what|when|where|which|who|how)\b[^.!]*\w")
+_ONLY_ASKS = re.compile(r"[^.!。]{1,120}\?")
+_DISCLAIMS = re.compile(
+    r"\bi (?:don.t|do not|can.t|cannot|couldn.t) (?:know|recall|remember|find|see|have (?:any|a record|that))"
+    r"|\bno record|不记得|没有(?:找到|记录|相关|关于)|找不到"
+)
 _OWN_STORY = re.compile(r"\b(?:i|my|we|our)\b|我")
 
 
@@ -33,6 +39,8 @@ class Trait(IntFlag):
     TELLS_TIME = auto()
     OWN_STORY = auto()
     OPENS_SITTING = auto()
+    TELLS_NOTHING = auto()
+    """It only asks, or says that it does not know. Someone who searches has often just asked in vain."""
 
 
 class Corpus:
@@ -65,9 +73,11 @@ class Corpus:
         columns["length"].append(len(terms))
         columns["traits"].append(
             Trait.BY_USER.value * by_user
-            | Trait.ASKS.value * (text[-1:] == "?")
+            | Trait.ASKS.value * bool(text[-1:] in "?吗呢" or _QUESTION.fullmatch(text))
             | Trait.TELLS_TIME.value * bool(_TELLS_TIME.search(text, 0, 500))
             | Trait.OWN_STORY.value * bool(_OWN_STORY.search(text, 0, 500))
+            | Trait.TELLS_NOTHING.value
+            * bool(_ONLY_ASKS.fullmatch(text) or (not by_user and _DISCLAIMS.search(text, 0, 120)))
             | Trait.OPENS_SITTING.value * is_new
         )
         terms.update(map(speaker_term, terms_of(normal(name))))

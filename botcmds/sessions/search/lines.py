@@ -1,23 +1,20 @@
 """Pins and the workspace's files, made searchable line by line."""
 
 import os
-import threading
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from botcmds.openclaw.memory.files import read_text
-from botcmds.openclaw.readonly import signature
+from botcmds.openclaw.readonly import Signature, signature
 from botcmds.sessions.search.corpus import Corpus
 from botcmds.sessions.search.said import Line
 
 MAX_NOTES = 2000
-MOST_CHARACTERS = 4_000_000
-"""Of all files together. The oldest notes beyond that are not searched."""
-
-_latest: dict[bool, tuple[object, "Lines"]] = {}
-_reading = threading.Lock()
+MOST_CHARACTERS = 2_000_000
+"""Of the files that are read together. The oldest notes beyond that are not searched."""
 
 
 class Lines:
@@ -31,13 +28,19 @@ class Lines:
         self.allowed = np.ones(len(self.lines), bool)
 
 
-def lines_of_files(paths: Sequence[Path], *, are_notes: bool) -> Lines:
-    """Kept until one of the files changes. Notes are kept apart, as they are many and seldom change."""
-    version = [(path, signature(path)) for path in paths]
-    with _reading:
-        if are_notes not in _latest or _latest[are_notes][0] != version:
-            _latest[are_notes] = version, Lines(_lines_in(paths))
-        return _latest[are_notes][1]
+@lru_cache(maxsize=8)
+def lines_of_pins(pins: tuple[Line, ...]) -> Lines:
+    return Lines(pins)
+
+
+def lines_of_files(paths: Sequence[Path]) -> Lines:
+    """Kept until one of the files changes."""
+    return _read(tuple((path, signature(path)) for path in paths))
+
+
+@lru_cache(maxsize=3)
+def _read(files: tuple[tuple[Path, Signature], ...]) -> Lines:
+    return Lines(_lines_in([path for path, _ in files]))
 
 
 def daily_notes(workspace: Path) -> list[Path]:

@@ -22,7 +22,7 @@ from botcmds.sessions.reset_log import resets_of
 from botcmds.sessions.reset_records import KEPT_PER_KEY, Reset, recorded
 from botcmds.sessions.search import indexes
 from botcmds.sessions.search.rights import Reader, require_own_conversation
-from botcmds.sessions.search.said import REF_LENGTH, Hit, Line, Said
+from botcmds.sessions.search.said import REF_LENGTH, Hit, Said
 
 if TYPE_CHECKING:
     from botcmds.sessions.search.chat_past import ChatPast
@@ -31,6 +31,10 @@ if TYPE_CHECKING:
 MOST_OTHER_CHATS = 200
 _LEAST_FIT = 0.3
 _LOOKED_AT = 100
+_TERSE = 8
+"""Fewer terms, as in "OK, noted", are not worth a place beside a hit."""
+_OWN_SEARCH = re.compile(r"(?:@\S+ )?/(?:recall|probe memory)\b")
+"""In a group, the assistant may be sent a command that was meant for a companion."""
 _REF = re.compile(f"[0-9a-f]{{{REF_LENGTH}}}")
 
 
@@ -57,8 +61,10 @@ class Past:
         """Of the messages read so far, readable or not. Safe on any thread."""
         return sum(len(held.index.corpus) for _, held in self._chats)
 
-    def search(self, typed: str, now: int, count: int, also: Sequence["Lines"] = ()) -> list[Hit]:
-        """Best first. Of several that say the same in the same chat, only the best."""
+    def search(
+        self, typed: str, now: int, count: int, also: Sequence["Lines"] = (), *, said: bool = True
+    ) -> list[Hit]:
+        """Best first. A message that was repeated word for word counts once, as its latest."""
         from botcmds.sessions.search.query import literal_query, read_query
         from botcmds.sessions.search.ranking import rank
 
@@ -68,15 +74,25 @@ class Past:
         hits: dict[object, Hit] = {}
         with self._reading() as chats:
             sources = [(each.corpus, each.allowed) for each in also]
-            sources += [(chat.index.corpus, chat.allowed) for chat in chats]
-            for _, source, number, fit, has_all in rank(query, sources, max(count, _LOOKED_AT)):
-                found: Said | Line
+            sources += [(chat.index.corpus, chat.allowed) for chat in chats if said]
+            ranked = rank(query, sources, max(count, _LOOKED_AT))
+            is_settled = any(each.has_all for each in ranked[:count])
+            for score, source, number, fit, has_all, is_bystander in ranked:
+                is_terse = sources[source][0].column("length")[number] < _TERSE
+                if (is_bystander and (is_settled or is_terse)) or (
+                    score < ranked[0].score / 5 and not has_all
+                ):
+                    continue
                 if source < len(also):
-                    found = also[source].lines[number]
-                    hits.setdefault((found.path, found.text), Hit(found, fit, has_all))
-                else:
-                    found = chats[source - len(also)].said(number)
-                    hits.setdefault((found.key, found.message.text), Hit(found, fit, has_all))
+                    hits[source, number] = Hit(also[source].lines[number], fit, has_all)
+                elif not _OWN_SEARCH.match((found := chats[source - len(also)].said(number)).text):
+                    known = hits.setdefault((found.key, found.text), Hit(found, fit, has_all)).found
+                    if (
+                        isinstance(known, Said)
+                        and (known.message.at or 0) < (found.message.at or 0)
+                        and not query.periods
+                    ):
+                        hits[found.key, found.text] = Hit(found, fit, has_all)
                 if len(hits) == count:
                     break
         return list(hits.values())

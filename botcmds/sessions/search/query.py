@@ -8,14 +8,14 @@ from functools import cache
 from botcmds.base.times import local, moment_of
 from botcmds.sessions.search.dates import days_in
 from botcmds.sessions.search.terms import PIECE, forms_of, normal, pairs_of
-from botcmds.sessions.search.vocabulary import ALIKE, ASKING_WORDS, EMPTY_CHINESE, EMPTY_WORDS
+from botcmds.sessions.search.vocabulary import ALIKE, ASKING_WORDS, EMPTY_CHINESE, EMPTY_WORDS, WHOLE_CHINESE
 
 _LONGEST = 1000
 """Characters read of a long text: half from each end, where a question usually stands."""
 _MOST_WORDS = 48
-_KIN, _ALIKE = 0.5, 0.5
+_KIN, _ALIKE = 0.4, 0.6
 _ASKING, _CHARACTER, _DATE_WORD = 0.3, 0.5, 0.3
-_EMPTY_CHINESE = re.compile("|".join(EMPTY_CHINESE))
+_EMPTY_CHINESE = re.compile("|".join([f"(?P<whole>{'|'.join(WHOLE_CHINESE)})", *EMPTY_CHINESE]))
 _ASKS_WHEN = re.compile(
     r"\bwhen (?:did|was|is|will|do|does|are|were)|how long"
     r"|(?:what|which) (?:year|month|day|date)|什么时候|哪天|多久"
@@ -35,6 +35,8 @@ class Word:
     weight: float = 1.0
     is_needed: bool = True
     """A text without it does not say all that was asked."""
+    is_pair: bool = False
+    """Two characters in a row, which may or may not be a word."""
 
     @property
     def term(self) -> str:
@@ -88,8 +90,8 @@ def _words_in(text: str) -> dict[str, Word]:
             root, *kin = forms_of(word)
             forms = {root: 1.0} | dict.fromkeys(kin, _KIN) | dict.fromkeys(_alike().get(root, ()), _ALIKE)
             words.append(Word(forms, _ASKING, False) if word in ASKING_WORDS else Word(forms))
-        for part in _EMPTY_CHINESE.split(run):
-            words += [Word({pair: 1}, is_needed=False) for pair in pairs_of(part)]
+        for part in _EMPTY_CHINESE.sub(lambda match: match["whole"] or " ", run).split():
+            words += [Word({pair: 1}, is_needed=False, is_pair=True) for pair in pairs_of(part)]
             words += [Word({character: 1}, _CHARACTER) for character in part]
     return {word.term: word for word in words}
 

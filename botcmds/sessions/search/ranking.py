@@ -11,31 +11,38 @@ from botcmds.base.durations import DAY
 from botcmds.sessions.search.corpus import Corpus, Numbers, Trait, speaker_term
 from botcmds.sessions.search.query import Query
 
-_CANDIDATES = 2000
+_CANDIDATES = 1000
+_RARITY_POWER = 1.2
+_BEST_LENGTH = 60
+"""In terms."""
 
 
 @dataclass(frozen=True)
 class Weights:
     """What a word counts for in a text nearby, where in the text itself it counts 1. Then, bonuses."""
 
-    asked_before: float = 0.7
+    asked_before: float = 0.9
     before: float = 0.4
-    after: float = 0.3
-    two_before: float = 0.35
+    after: float = 0.35
+    two_before: float = 0.5
     two_after: float = 0.25
-    in_sitting: float = 0.2
+    further_before: float = 0.25
+    in_sitting: float = 0.15
+    repeated: float = 0.2
     name: float = 0.2
     named_speaker: float = 0.6
     role: float = 0.4
     in_period: float = 1.0
     after_period: float = 0.5
     period_alone: float = 1.0
-    length: float = 0.1
+    length: float = 0.07
     asks: float = -0.1
     tells_time: float = 0.1
     tells_when: float = 0.4
     own_story: float = 0.1
     opens_sitting: float = 0.1
+    tells_nothing: float = -0.4
+    answers: float = 0.08
 
 
 WEIGHTS = Weights()
@@ -49,6 +56,8 @@ class Ranked(NamedTuple):
     """The share of the query that the text and those nearby have, from 0 to 1."""
     has_all: bool
     """The text itself has each word that is needed."""
+    is_bystander: bool
+    """It has none of the words, answers no question and is of no day that was named: it only stands near."""
 
 
 def rank(
@@ -62,7 +71,7 @@ def rank(
         found = sum(each.frequency(index) for each in matches)
         is_name = any(len(each.spoken[index]) for each in matches) and len(word.term) > 1
         rarity = math.log(1 + (total - found + 0.5) / (found + 0.5)) if found else math.log(2 + total) / 2
-        worth.append(rarity * word.weight * (weights.name if is_name else 1))
+        worth.append(rarity**_RARITY_POWER * word.weight * (weights.name if is_name else 1))
     ranked = [each for source, m in enumerate(matches) for each in m.best(source, worth, count, weights)]
     return sorted(ranked, key=lambda each: (-each.score, each.source, -each.number))[:count]
 
@@ -88,16 +97,24 @@ class _Matches:
         numbers, timely = self._candidates(worth, weights)
         if not len(numbers):
             return []
-        matched, has_all, is_near = self._matched(numbers, worth, weights)
+        credits = self._credits(numbers, weights)
+        matched, fits = self._matched(numbers, credits, worth, weights)
+        own, words = credits[:, 0], self._query.words
+        pairs = own[[word.is_pair for word in words]]
+        has_all = (own[[word.is_needed for word in words]] == 1).all(axis=0) & own.any(axis=0)
+        has_all &= 2 * pairs.sum(axis=0) >= len(pairs)
+        is_near = credits.any(axis=(0, 1))
         in_time = timely[numbers]
         scores = (matched + weights.period_alone * (in_time > 0)) * np.exp(
             self._bonus(numbers, weights) + in_time
         )
         scores *= is_near | (in_time > 0)
-        fits = matched / (sum(worth) or 1)
+        is_bystander = ~(own.any(axis=0) | self._answers(numbers) | (in_time > 0))
         order = np.lexsort((-numbers, -scores))[:count]
-        rows = zip(*(each[order].tolist() for each in (scores, numbers, fits, has_all)), strict=True)
-        return [Ranked(score, source, number, fit, whole) for score, number, fit, whole in rows if score > 0]
+        rows = zip(
+            *(each[order].tolist() for each in (scores, numbers, fits, has_all, is_bystander)), strict=True
+        )
+        return [Ranked(score, source, *rest) for score, *rest in rows if score > 0]
 
     def _candidates(self, worth: list[float], weights: Weights) -> tuple[Numbers, Numbers]:
         """The texts that are worth a close look, and each text's bonus for its time."""
@@ -129,49 +146,66 @@ class _Matches:
             timely[np.flatnonzero(self._allowed)[:4]] = 2 * weights.in_period
         return timely
 
+    def _credits(self, numbers: Numbers, weights: Weights) -> Numbers:
+        """By word, by place in the window (the text itself first) and by candidate."""
+        sitting = self._corpus.column("sitting")
+        shares = {0: 1, -1: weights.before, 1: weights.after, -2: weights.two_before, 2: weights.two_after}
+        shares |= {-3: weights.further_before, -4: weights.further_before}
+        steps = numbers + np.array(list(shares))[:, None]
+        window = steps.clip(0, len(sitting) - 1)
+        lent = np.array(list(shares.values()), np.float32)[:, None].repeat(len(numbers), axis=1)
+        lent[1, self._answers(numbers)] = weights.asked_before
+        lent *= (window == steps) & (sitting[window] == sitting[numbers])
+        credits = np.zeros((len(self._forms), *window.shape), np.float32)
+        for credit, forms in zip(credits, self._forms, strict=True):
+            credit[:] = _shares(forms, len(sitting))[window] * lent
+        return credits
+
     def _matched(
-        self, numbers: Numbers, worth: list[float], weights: Weights
-    ) -> tuple[Numbers, Numbers, Numbers]:
-        """For each: the worth of the words in it or near it, whether it has all, and whether any is close."""
-        sitting, last = self._corpus.column("sitting"), len(self._corpus) - 1
-        steps = numbers + np.array([[0], [-1], [1], [-2], [2]])
-        window = steps.clip(0, last)
-        shares = [1, weights.before, weights.after, weights.two_before, weights.two_after]
-        lent = np.array(shares, np.float32)[:, None].repeat(len(numbers), axis=1)
-        lent[1, self._corpus.column("traits")[window[1]] & Trait.ASKS > 0] = weights.asked_before
-        own_sitting = sitting[numbers]
-        lent *= (window == steps) & (sitting[window] == own_sitting)
-        matched, has_all, is_near = (
-            np.zeros(len(numbers)),
-            np.ones(len(numbers), bool),
-            np.zeros(len(numbers), bool),
+        self, numbers: Numbers, credits: Numbers, worth: list[float], weights: Weights
+    ) -> tuple[Numbers, Numbers]:
+        """For each candidate: the worth of the words in and around it, and its fit."""
+        sitting, nearest = self._corpus.column("sitting"), credits.max(axis=1)
+        credit = nearest + weights.repeated * (credits.sum(axis=1) - nearest)
+        for row, forms in zip(credit, self._forms, strict=True):
+            sittings = _shares([(sitting[having], share) for having, share in forms], sitting[-1] + 1)
+            np.maximum(row, weights.in_sitting * sittings[sitting[numbers]], out=row)
+        values = np.array(worth)[:, None]
+        return (values * credit).sum(axis=0), (values * nearest).sum(axis=0) / (sum(worth) or 1)
+
+    def _answers(self, numbers: Numbers) -> Numbers:
+        traits = self._corpus.column("traits")
+        answers: Numbers = (traits[numbers - 1] & Trait.ASKS > 0) & (
+            traits[numbers] & Trait.OPENS_SITTING == 0
         )
-        for word, forms, value in zip(self._query.words, self._forms, worth, strict=True):
-            present, sittings = np.zeros(last + 1, np.float32), np.zeros(sitting[-1] + 1, np.float32)
-            for having, share in sorted(forms, key=lambda form: form[1]):
-                present[having] = sittings[sitting[having]] = share
-            credits = present[window] * lent
-            credit = credits.max(axis=0)
-            matched += value * np.maximum(credit, weights.in_sitting * sittings[own_sitting])
-            is_near |= credit > 0
-            if word.is_needed:
-                has_all &= credits[0] == 1
-        return matched, has_all, is_near
+        return answers
 
     def _bonus(self, numbers: Numbers, weights: Weights) -> Numbers:
         query, traits = self._query, self._corpus.column("traits")[numbers]
         # A longer text says more, up to a point. Beyond it, it has the words by chance.
-        bonus: Numbers = -weights.length * np.abs(np.log((self._corpus.column("length")[numbers] + 1) / 80))
+        bonus: Numbers = -weights.length * np.abs(
+            np.log((self._corpus.column("length")[numbers] + 1) / _BEST_LENGTH)
+        )
         for trait, weight in (
             (Trait.ASKS, weights.asks),
             (Trait.TELLS_TIME, weights.tells_when if query.asks_when else weights.tells_time),
             (Trait.OWN_STORY, weights.own_story),
+            (Trait.TELLS_NOTHING, weights.tells_nothing),
             (Trait.OPENS_SITTING, weights.opens_sitting),
         ):
             bonus += weight * (traits & trait > 0)
+        bonus += weights.answers * self._answers(numbers)
         if query.by_user is not None:
             bonus += weights.role * ((traits & Trait.BY_USER > 0) == query.by_user)
         names = (each for word, each in zip(query.words, self.spoken, strict=True) if len(word.term) > 1)
         if (spoken := next(filter(len, names), None)) is not None:
             bonus += weights.named_speaker * np.isin(numbers, spoken, kind="table")
         return bonus
+
+
+def _shares(forms: list[tuple[Numbers, float]], length: int) -> Numbers:
+    """For each number, the most that a form found there counts for."""
+    shares = np.zeros(length, np.float32)
+    for having, share in sorted(forms, key=lambda form: form[1]):
+        shares[having] = share
+    return shares

@@ -1,8 +1,10 @@
 """What a search finds."""
 
 from dataclasses import dataclass
+from hashlib import blake2b
 from pathlib import Path
 
+from botcmds.core.context import Pinned
 from botcmds.openclaw.stores.transcripts import Pointer, TranscriptMessage
 from botcmds.sessions.reset_records import ResetCause
 
@@ -24,6 +26,10 @@ class Said:
     is_behind_deliberate_reset: bool
     """Since then came a reset that no daily or idle rule explains."""
 
+    @property
+    def text(self) -> str:
+        return self.message.text
+
 
 @dataclass(frozen=True)
 class Line:
@@ -35,6 +41,11 @@ class Line:
     number: int = 0
     start: int = 0
     """Where it begins in the file's text."""
+    pin: Pinned | None = None
+
+    @property
+    def ref(self) -> str:
+        return blake2b(self.text.encode(errors="surrogatepass"), digest_size=REF_LENGTH // 2).hexdigest()
 
 
 @dataclass(frozen=True)

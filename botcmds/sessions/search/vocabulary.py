@@ -38,7 +38,7 @@ hi hello hey ok okay thanks thank please
 ASKING_WORDS = frozenset(
     """
 say said says tell told mention mentioned mentions remember remind recall talk talked discuss discussed
-kind kinds type types sort thing things likely describe described according ago earlier recently
+kind kinds type types sort thing things likely describe described according ago earlier recently put
 """.split()  # noqa: SIM905
 )
 """They are mostly about the asking, and seldom in the answer."""
@@ -50,6 +50,11 @@ EMPTY_CHINESE = """
 当时 之前 以前 上次 对吗 一下 一些 一个 请问 你好 谢谢 好的
 我 你 您 他 她 它 的 了 吗 呢 吧 啊 呀 嗯 是 在 和 给 过 哪 谁 曾 啥
 """.split()  # noqa: SIM905
+
+WHOLE_CHINESE = """
+过敏 过期 过年 过节 过程 过户 过滤 过夜 难过 超过 通过 在线 存在 和平 目的 的士 了解 酒吧 网吧 吉他
+""".split()  # noqa: SIM905
+"""Words that hold one of those characters."""
 
 _ALIKE = """
 mother mom mum mommy, father dad daddy, parent mother father mom dad, grandmother grandma granny,

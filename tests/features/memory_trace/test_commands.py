@@ -1,6 +1,8 @@
 import pytest
 
-from tests.support.home import GROUP
+from tests.support.cases import open_case
+from tests.support.home import DM, GROUP
+from tests.support.talk import Talk, install_bridge
 
 FACT = "- Mei is allergic to Peanuts，花生过敏\n"
 FILLER = "- Something else that was noted once.\n" * 600
@@ -87,3 +89,45 @@ async def test_a_group_learns_nothing(home):
     write(home, "MEMORY.md", FACT)
     reply = await home.say("/probe memory peanuts", GROUP)
     assert not reply.ok and "Mei" not in str(reply)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"), [("- Allergic to sesame", "sesame allergy"), ("- 不吃香菜", "我不吃香菜")]
+)
+async def test_a_fact_is_found_in_other_words(home, line, words):
+    write(home, "MEMORY.md", f"# Notes\n{line}\n")
+    assert (await home.say(f"/probe memory {words}")).data == {"found_in": "MEMORY.md", "reach": "prompt"}
+
+
+@pytest.mark.parametrize(
+    ("chat", "typed", "reach"),
+    [(GROUP, "", "other-chat"), (DM, "to:here ", "prompt"), (DM, "to:me ", "prompt")],
+)
+async def test_a_live_pin_is_written_down(home, chat, typed, reach):
+    await install_bridge(home)
+    await home.say(f"/remember {typed}The stand-up is at nine", chat)
+    assert (await home.say("/probe memory stand-up")).data == {"found_in": "p1", "reach": reach}
+
+
+async def test_what_was_only_said_can_be_remembered_by_a_button(home):
+    Talk(home).say("2027-01-05T09:00", "I am allergic to sesame")
+    reply = await home.say("/probe memory sesame allergy")
+    assert reply.data["reach"] == "unwritten" and "It was said" in str(reply)
+    await home.say(reply.buttons[-1].command)
+    assert (await home.say("/probe memory sesame allergy")).data["reach"] == "prompt"
+
+
+@pytest.mark.parametrize(
+    ("case", "words", "reach", "told"),
+    [
+        ("codex-memory", "bees", "searchable", "only searchable"),
+        ("memory-search-paused", "bees", "not-loaded", "memory search is broken"),
+        ("plugin-memory-never-written", "bees", "unknown", "memory-lancedb-pro keeps memories"),
+        ("save-on-auto-reset", "friday", "unwritten", "✅ Saving a conversation at /new, and at a daily"),
+        ("sandbox-memory", "bees", "not-loaded", "sandbox"),
+        ("workspace-moved", "bees", "not-loaded", "agents.entries.main.workspace"),
+    ],
+)
+async def test_reported_situations(home, case, words, reach, told):
+    reply = await open_case(home, case)(f"/probe memory {words}")
+    assert reply.data["reach"] == reach and told in str(reply)
