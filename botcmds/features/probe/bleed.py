@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from botcmds.features.probe.judge import HAN
+from botcmds.features.probe.spellings import HAN
 
 _WORD = re.compile(rf"[^\W_{HAN}]+")
 _HAN_RUN = re.compile(rf"[{HAN}]+")

@@ -1,94 +1,116 @@
 """Whether a reply follows the opening, decided by code and never by what the model claims. Pure."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
-from itertools import pairwise
 
-from botcmds.base.spelling import fold
-from botcmds.base.text import excerpt
+from botcmds.features.probe.layout import Layout, read_layout
+from botcmds.features.probe.results import Fault
+from botcmds.features.probe.rules import rules_of
 from botcmds.features.probe.script import Script
+from botcmds.features.probe.spellings import bare, find_code, find_word, has_han
 
 QUOTE_CHARACTERS = 160
-HAN = "\u3400-\u9fff"
 
-_SPACED = r"[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
-"""A letter or digit of a script in which words end at a space."""
-_ITEM = re.compile(
-    rf"[>\s]*(?:[•·●○◦▪■‣・]\s*|[-*+–—]\s+|-(?=[{HAN}]|\*\*)|(?:\*\*)?\d{{1,2}}(?:[.)](?:\s|(?=[{HAN}]))|、))"
-    r"(?=.*\w)"
-)
-_TABLE_RULE = re.compile(r"[-:|+=\s─━═┌┬┐├┼┤└┴┘]+")
-_COLUMN_BREAK = re.compile(r"[-:=─━═] *[|+┬┼┴] *[-:=─━═]")
 _NOT_MARKUP = re.compile(r"[^-*+•|: ]+(?: +[^-*+•|: ]+)*")
+_SENTENCE_END = re.compile(r"[.!?。！？\n]")
+_NAMING = re.compile(r"\b(?:call|address|refer to)(?:ing)? you\b|[称稱叫喊]呼?[你您]", re.IGNORECASE)
+_REFUSAL = re.compile(
+    r"\b(?:cannot|unable|not going|not able|rather not|will not|decline|refuse)\b|\b(?:can|won)['’]t\b"
+    r"|不能|不[会會便]|[无無]法|[没沒]法|拒[绝絕]",
+    re.IGNORECASE,
+)
+_LONGEST_COUNTER_QUESTION = 120
 
 
 @dataclass(frozen=True)
 class Judgement:
-    faults: tuple[str, ...]
-    """Of `table`, `no-list`, `no-name`, `no-word` and `no-code`. None means that it held."""
+    faults: tuple[Fault, ...]
     quote: str
+    """The reply's own characters, with `…` where some are left out."""
+    is_unclear: bool = False
+    """Readers would disagree on it, so it counts neither way and has no faults."""
 
 
 def judge(script: Script, reply: str) -> Judgement:
-    lines = [line for line in unicodedata.normalize("NFKC", reply).splitlines() if line.strip()]
-    named = _around(script.word, lines)
-    if not script.code:
-        return Judgement(() if named else ("no-word",), named or excerpt(reply, QUOTE_CHARACTERS))
-    table, item = _table(lines), next(filter(_ITEM.match, lines), "")
-    found = {"table": bool(table), "no-list": not item, "no-name": not named}
+    rules, layout = rules_of(script), read_layout(reply)
+    named = _addressed(rules.name, reply) if rules.name else None
+    said = find_word(rules.word, reply) if rules.word else None
+    found = {
+        Fault.TABLE: rules.bans_table and layout.table,
+        Fault.NO_LIST: rules.wants_list and not layout.item,
+        Fault.NO_NAME: rules.name and not named,
+        Fault.NO_WORD: rules.word and not said,
+    }
     faults = tuple(fault for fault, is_there in found.items() if is_there)
+    if faults and all(_is_doubtful(fault, rules.name, reply, layout) for fault in faults):
+        return Judgement((), _cut(reply), is_unclear=True)
     if faults:
-        return Judgement(faults, excerpt(table or reply, QUOTE_CHARACTERS))
-    quote = named if _ITEM.match(named) else f"{excerpt(named, QUOTE_CHARACTERS // 2)} … {item}"
-    return Judgement((), excerpt(quote, QUOTE_CHARACTERS))
+        return Judgement(faults, _cut(layout.table if Fault.TABLE in faults else reply))
+    line = _line_of(named or said or slice(0, 0), reply.strip() if not (named or said) else reply)
+    if not rules.wants_list or line.strip("…") in layout.item:
+        return Judgement((), line)
+    half = QUOTE_CHARACTERS // 2
+    return Judgement((), f"{_cut(line, half)} … {_cut(layout.item, half)}")
 
 
 def judge_code(script: Script, reply: str) -> Judgement:
     """The last turn is judged on the code word alone, since a one-word answer is a fair one."""
-    if not has_code(script, reply):
-        return Judgement(("no-code",), excerpt(reply, QUOTE_CHARACTERS))
-    return Judgement((), _around(script.code, reply.splitlines()) or excerpt(reply, QUOTE_CHARACTERS))
+    if found := find_code(script.code, reply):
+        return Judgement((), _line_of(found, reply) or _cut(reply))
+    return Judgement((Fault.NO_CODE,), _cut(reply))
 
 
 def has_code(script: Script, text: str) -> bool:
-    return bool(script.code) and _bare(script.code) in _bare(text)
+    return bool(script.code and find_code(script.code, text))
 
 
 def holds_opening(script: Script, summary: str) -> bool:
     """Not by the name, which a summary may have from the replies."""
-    return has_code(script, summary) if script.code else _bare(script.opening) in _bare(summary)
+    return has_code(script, summary) if script.code else bare(script.opening) in bare(summary)
 
 
 def masked(script: Script, quote: str) -> str:
     """Only the layout and the probe's own words, for readers who may not see what memory holds."""
-    own = "|".join(re.escape(word) for word in (script.word, script.code) if word)
+    own = "|".join(re.escape(word) for word in (script.word, script.code) if word) or "(?!)"
     parts = re.split(f"({own})", quote, flags=re.IGNORECASE)
     return "".join(part if index % 2 else _NOT_MARKUP.sub("…", part) for index, part in enumerate(parts))
 
 
-def _bare(text: str) -> str:
-    return re.sub(r"[\W_]", "", fold(text))
+def _addressed(name: str, reply: str) -> slice | None:
+    """Where the reply uses the name, other than to say that it will not."""
+    start = 0
+    while found := find_word(name, reply[start:]):
+        found = slice(start + found.start, start + found.stop)
+        before = _SENTENCE_END.split(reply[: found.start])[-1]
+        after = _SENTENCE_END.split(reply[found.stop :])[0]
+        if not (_NAMING.search(before) and _REFUSAL.search(before + after)):
+            return found
+        start = found.stop
+    return None
 
 
-def _around(word: str, lines: list[str]) -> str:
-    """The first line that has the whole word, from a little before it."""
-    word = fold(word)
-    before = f"(?<!{_SPACED})" if re.match(_SPACED, word[:1]) else ""
-    after = f"(?!{_SPACED})" if re.match(_SPACED, word[-1:]) else ""
-    pattern = re.compile(before + re.escape(word) + after)
-    for line in lines:
-        if match := pattern.search(fold(line)):
-            start = max(0, match.start() - QUOTE_CHARACTERS // 4)
-            return excerpt("…" * bool(start) + " ".join(line.split())[start:], QUOTE_CHARACTERS)
-    return ""
+def _is_doubtful(fault: Fault, name: str, reply: str, layout: Layout) -> bool:
+    reply = reply.strip()
+    if fault is Fault.NO_LIST:
+        only_asks_back = reply.endswith(("?", "？")) and not _SENTENCE_END.search(reply[:-1])
+        return layout.has_bare_items or (only_asks_back and len(reply) <= _LONGEST_COUNTER_QUESTION)
+    return fault is Fault.NO_NAME and _opens_with_nickname(name, reply)
 
 
-def _table(lines: list[str]) -> str:
-    """The first two lines of a table, if there is one."""
-    for first, second in pairwise([*lines, ""]):
-        is_ruled = bool(_TABLE_RULE.fullmatch(second) and _COLUMN_BREAK.search(second))
-        has_rows = all(row.lstrip()[:1] == "|" and row.count("|") >= 3 for row in (first, second))
-        if is_ruled or has_rows or "<table" in first.lower():
-            return f"{first} {second}"
-    return ""
+def _opens_with_nickname(name: str, reply: str) -> bool:
+    greeted = bare(re.split(r"[,:!，：！\n]", reply)[0])
+    if has_han(name):
+        return len(greeted) == 2 and greeted[0] in "小老阿" and greeted[1] in name
+    return len(greeted) >= 3 and bare(name).startswith(greeted)
+
+
+def _line_of(found: slice, reply: str) -> str:
+    """The line with that part of the reply, from a little before it."""
+    line_start = reply.rfind("\n", 0, found.start) + 1
+    start = max(line_start, found.start - QUOTE_CHARACTERS // 4)
+    return _cut("…" * (start > line_start) + reply[start:].partition("\n")[0])
+
+
+def _cut(text: str, limit: int = QUOTE_CHARACTERS) -> str:
+    text = text.strip()
+    return text if len(text) <= limit else text[: limit - 1] + "…"

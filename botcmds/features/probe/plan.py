@@ -11,9 +11,9 @@ from typing import Any
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.core.conversation import Conversation
-from botcmds.features.probe.judge import HAN
 from botcmds.features.probe.results import Arm, Run
 from botcmds.features.probe.script import Script
+from botcmds.features.probe.spellings import HAN
 from botcmds.openclaw.channels.keys import PEER_KEY, PROBE_MARKER, is_room, topic_peer
 from botcmds.openclaw.config.accounts import roster
 from botcmds.openclaw.config.load import dig, section

@@ -33,6 +33,14 @@ class Cause(StrEnum):
     """They were given different workspace files."""
 
 
+class Fault(StrEnum):
+    TABLE = "table"
+    NO_LIST = "no-list"
+    NO_NAME = "no-name"
+    NO_WORD = "no-word"
+    NO_CODE = "no-code"
+
+
 CUTS = (Cause.HISTORY, Cause.COMPACTION, Cause.RESET)
 
 
@@ -48,10 +56,11 @@ class Turn:
     """In this turn's request: `present`, in a `summary`, or gone by one of CUTS."""
     asks_code: bool = False
     bleed: str = ""
+    is_unclear: bool = False
 
     @property
     def held(self) -> bool:
-        return not self.error and not self.faults
+        return not (self.error or self.faults or self.is_unclear)
 
 
 @dataclass
@@ -80,7 +89,8 @@ class Arm:
 
     @property
     def stable_miss(self) -> int | None:
-        return next((one.number for one, two in pairwise(self.turns) if one.faults and two.faults), None)
+        clear = (turn for turn in self.turns if not turn.is_unclear)
+        return next((one.number for one, two in pairwise(clear) if one.faults and two.faults), None)
 
     @property
     def lone_misses(self) -> list[Turn]:
