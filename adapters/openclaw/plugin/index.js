@@ -8,16 +8,10 @@ import { Inbox } from "./inbox.js";
 import { Link, TURN_TIMEOUT_MS } from "./link.js";
 import { lendFileTools } from "./memory.js";
 import { publishedNotes } from "./notes.js";
+import { PROBE_MARKER, isProbe, probeTools, watchProbes } from "./probes.js";
 
 const ID = "botcmds";
-const PROBE_MARKER = "botcmds-probe-";
 const MAX_ASKED_CHARACTERS = 100_000;
-
-const isProbe = (context) => context?.sessionKey?.includes(PROBE_MARKER);
-// Before a compaction, OpenClaw's memory flush reads a probe's messages under a key of its own.
-const flushesProbe = (event, context) =>
-  context.trigger === "memory" &&
-  event.messages?.some((m) => (m.provenance?.sourceSessionKey ?? m.__openclaw?.runId)?.includes?.(PROBE_MARKER));
 
 // OpenClaw loads a plugin several times in one process, and gives different hooks to different copies.
 function sharedState(folder, revision) {
@@ -25,6 +19,7 @@ function sharedState(folder, revision) {
     link: new Link(path.join(folder, "..", "botcmds.endpoint.json")),
     notesFile: path.join(folder, "..", "botcmds.pins.json"),
     inbox: new Inbox(),
+    probeCalls: new Map(),
     sessionEnds: Promise.resolve(),
   });
 }
@@ -40,7 +35,8 @@ function carryTurns(api, state) {
   });
 
   api.on("before_prompt_build", async (event, context) => {
-    if (isProbe(context) || flushesProbe(event, context)) return { toolsAllow: [] };
+    const tools = probeTools(event, context);
+    if (tools) return tools;
     if (!context.sessionKey) return undefined;
     await state.sessionEnds;
     const turn = { sessionKey: context.sessionKey, message: inbox.behindTurn(context) };
@@ -60,13 +56,7 @@ async function notesForMessage(link, turn, event, context) {
   return (await link.tryCall("/message-notes", { ...turn, asked }, TURN_TIMEOUT_MS))?.text;
 }
 
-function guardProbes(api, setup) {
-  api.on(
-    "before_tool_call",
-    (_event, context) => (isProbe(context) ? { block: true, blockReason: "Tools are off in a probe." } : undefined),
-    { priority: Number.MAX_SAFE_INTEGER },
-  );
-
+function confirmGuard(api, setup) {
   api.registerGatewayMethod(`${ID}.guard`, ({ respond }) => {
     // OpenClaw drops a hook that it does not permit without telling the plugin.
     const hooks = api.config?.plugins?.entries?.[ID]?.hooks ?? {};
@@ -78,7 +68,7 @@ function guardProbes(api, setup) {
       const message = `plugins.entries.${ID}.hooks.${missing} is not true`;
       respond(false, undefined, { code: "INVALID_REQUEST", message });
     } else {
-      respond(true, { guarded: true, marker: PROBE_MARKER, revision: setup.revision });
+      respond(true, { guarded: true, marker: PROBE_MARKER, notesCalls: true, revision: setup.revision });
     }
   });
 }
@@ -120,7 +110,8 @@ export default {
     const folder = path.dirname(api.source);
     const setup = JSON.parse(readFileSync(path.join(folder, "setup.json"), "utf8"));
     const state = sharedState(folder, setup.revision);
-    guardProbes(api, setup);
+    watchProbes(api, state.probeCalls);
+    confirmGuard(api, setup);
     lendFileTools(api);
     carryTurns(api, state);
     carryCommands(api, setup, state);
