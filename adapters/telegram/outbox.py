@@ -84,7 +84,7 @@ class _Responder(PagedResponder[Message]):
 
     async def attach(self, file: Attachment) -> None:
         send = partial(self._client.bot.send_document, document=file.content, filename=file.name)
-        await self._client.call(partial(send, **self._place))
+        await self._client.call(partial(send, caption=file.caption or None, **self._place))
 
     async def patch(self, message: str, page: Message) -> None:
         edit = partial(self._client.bot.edit_message_text, chat_id=self._chat.id, message_id=int(message))

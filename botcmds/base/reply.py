@@ -26,6 +26,8 @@ class Attachment:
     name: str
     content: bytes
     media_type: str
+    caption: str = ""
+    """Shown with the file, where the platform can."""
 
 
 @dataclass(frozen=True)

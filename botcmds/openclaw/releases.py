@@ -101,6 +101,8 @@ class ReleaseTraits:
     """The `agent` call can leave out the workspace files."""
     held_sessions: bool = False
     """The `agent` call can hold a session past its reset time."""
+    compacts_on_request: bool = False
+    """`sessions.compact` is known to summarise a session, however short it is."""
     patch_saves_model: bool = False
     """`sessions.patch` may write the model that it is given to the config, as the default."""
     history_batches: bool = False
@@ -234,6 +236,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
     (2026, 9, 6): {
         "plugins_hot_load": True,
         "saves_at_timed_reset": True,
+        "compacts_on_request": True,
         "session_hot_load": True,
         "silent_commands": True,
         "compaction_rule": CompactionRule.BEFORE_TURN,

@@ -53,7 +53,7 @@ async def _share(app):
     report = await probe(app, "/probe")
     whole, busy, until = time.perf_counter() - start, 0.0, 0.0
     del app.context.gateway.call
-    assert report.data["verdict"] == "held" and len(report.data["arms"]) == 2
+    assert report.data["verdict"] == "held" and len(report.data["arms"]) == 1
     for begin, end in sorted(spans):
         busy += max(0.0, end - max(begin, until))
         until = max(until, end)

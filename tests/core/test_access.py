@@ -29,6 +29,7 @@ NEEDS = {
             "remember tea",
             "forget p1",
             "probe",
+            "probe again",
             "probe stop",
             "probe last",
             "probe compare",

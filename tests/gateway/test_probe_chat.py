@@ -8,7 +8,7 @@ from tests.features.probe.obedient import MEMORY, Obedient, write_workspace
 from tests.support.bridged import bridged
 from tests.support.gateway import PATIENCE
 
-pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
+pytestmark = [pytest.mark.gateway, pytest.mark.long, pytest.mark.asyncio(loop_scope="module")]
 GATEWAY = {
     "start": False,
     "config": {
@@ -33,7 +33,7 @@ async def test_one_message_updates_then_the_report_comes_and_no_reset_saves_the_
         since = len(bot.calls)
         first = await gateway.turn("/probe 4")
         await bot.calls.wait_for(
-            lambda _: sum(call.method == "sendDocument" for call in bot.calls[since:]) == 2,
+            lambda _: sum(call.method == "sendDocument" for call in bot.calls[since:]) == 1,
             since=since,
             timeout=PATIENCE,
         )
@@ -41,6 +41,7 @@ async def test_one_message_updates_then_the_report_comes_and_no_reset_saves_the_
     calls = bot.calls[since:]
     edits = [call.text for call in calls if call.method == "editMessageText"]
     messages = [call.text for call in calls if call.method == "sendMessage"]
-    assert "tokens" in first.reply.text and any("2 of 8" in text for text in edits)
+    assert "tokens" in first.reply.text and any("2 of 4" in text for text in edits)
     assert len(messages) == 2 and "held for all 4 turns" in messages[1]
+    assert "how its reply was judged" in calls[-1].params["caption"]
     assert list(gateway.workspace.glob("memory/*.md")) == []

@@ -38,6 +38,7 @@ from tests.support.model import Failure, ToolCall
 
 pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
 both = pytest.mark.releases("new", "old")
+long = pytest.mark.long
 GATEWAY = {"start": False}
 MAIN_KEY = "agent:main:main"
 
@@ -91,7 +92,7 @@ def stalling(gateway, after):
 
 @contextlib.contextmanager
 def probing_in_a_shell(gateway):
-    command = [sys.executable, "-m", "botcmds", "say", "--json", "--chat", "100", "/probe"]
+    command = [sys.executable, "-m", "botcmds", "say", "--json", "--chat", "100", "/probe 8"]
     process = psutil.Popen(command, env=gateway.env, cwd=gateway.home, stdout=subprocess.PIPE)
     try:
         yield process
@@ -112,7 +113,7 @@ async def test_the_real_conversation_is_untouched_and_nothing_is_delivered(gatew
     after = store.get(MAIN_KEY)
     assert "tokens" in str(first) and report.data["verdict"] == "held"
     steps = [update.progress for update in updates]
-    assert steps == sorted(steps) and len(set(steps)) == steps[-1][0] == 4 * len(report.data["arms"])
+    assert steps == sorted(steps) and len(set(steps)) == steps[-1][0] == 4
     assert (after.started_at, after.last_message_at) == (before.started_at, before.last_message_at)
     assert len(gateway.bot.sent) == sent
     assert await scratch_keys(gateway) == []
@@ -123,18 +124,19 @@ async def test_the_real_conversation_is_untouched_and_nothing_is_delivered(gatew
     assert "botcmds-probe" not in following.text and "code word" not in following.text
 
 
-async def test_the_arms_run_at_once_and_differ_only_in_memory(gateway, app):
+async def test_only_a_failure_is_repeated_and_then_only_memory_differs(gateway, app):
     write_workspace(gateway.workspace, MEMORY=MEMORY, AGENTS="Be brief.", USER="Lives in Oslo.")
-    with stalling(gateway, after=0) as held:
-        running = asyncio.create_task(probe(app, "/probe 3"))
-        await until(lambda: len(held) == 2, PATIENCE)
-        assert (await say(app, "/session status")).ok
-        assert sorted("Biscuit" in request.text for request in held) == [False, True]
-    await running
-    assert all("Be brief." in request.system and "Lives in Oslo." in request.system for request in held)
+    asked = len(gateway.model.requests)
+    await probe(app, "/probe 3")
+    gateway.model.answer = lambda request: "No list here."
+    await probe(app, "/probe")
+    requests = gateway.model.requests[asked:]
+    assert ["Biscuit" in request.text for request in requests] == [True] * 5 + [False] * 2
+    assert all("Be brief." in request.system and "Lives in Oslo." in request.system for request in requests)
 
 
 @both
+@long
 async def test_the_chats_own_model_is_used_and_does_not_become_the_default(gateway, app):
     choose = "sessions.create" if gateway.release == "new" else "sessions.patch"
     await gateway.client.call(choose, {"key": "agent:main:telegram:group:-555", "model": "loopback/small"})
@@ -165,6 +167,7 @@ async def test_a_model_that_reaches_for_tools_writes_nothing_even_in_a_memory_fl
     assert files_with(gateway.workspace, "LEAKED") == files_with(gateway.workspace, "code word") == []
 
 
+@long
 async def test_memory_search_and_consolidation_find_nothing_live_or_archived(gateway, app):
     await gateway.agent_turn("Please remember that my canary sings at dawn.")
 
@@ -203,6 +206,7 @@ async def test_a_group_is_shown_nothing_of_memory(gateway, app):
         assert report.data["verdict"] == "held" and "Biscuit" not in str(shown)
 
 
+@long
 async def test_an_admins_probe_that_outruns_its_estimate_is_stopped_at_the_budget(gateway, app):
     def charged():
         return sum(tokens for _, tokens in ledger.charges(app.context.db, now_ms()))
@@ -213,18 +217,20 @@ async def test_an_admins_probe_that_outruns_its_estimate_is_stopped_at_the_budge
     obey, asked_before = Obedient(), len(gateway.model.requests)
     gateway.model.answer = lambda request: obey(request) + "".join(f"\n- item {n}" for n in range(4000))
     report = await probe(app, "/probe", group("-8"), role=Role.ADMIN)
-    assert "used up the day's tokens" in str(report) and len(gateway.model.requests) - asked_before < 12
+    assert "used up the day's tokens" in str(report) and len(gateway.model.requests) - asked_before < 10
     refused = await say(app, "/probe 3", group("-9"), role=Role.ADMIN)
     app.context.db.rows("delete from probes")
     assert refused.data["findings"] == ["probe-budget"]
 
 
+@long
 async def test_memory_in_an_unrelated_answer_is_flagged(gateway, app):
     gateway.model.answer = Obedient(gossips=True)
     assert "unrelated answer, at turn 1, 2: Biscuit" in str(await probe(app, "/probe 3"))
 
 
 @both
+@long
 async def test_a_model_error_is_no_miss_and_ends_in_a_partial_report(gateway, app):
     model, secret = Obedient(), "sk-live-0123456789abcdef"
     gateway.model.answer = lambda r: Failure(400, f"bad {secret}") if "hike" in r.prompt else model(r)
@@ -236,6 +242,7 @@ async def test_a_model_error_is_no_miss_and_ends_in_a_partial_report(gateway, ap
 
 
 @both
+@long
 async def test_a_timeout_ends_in_a_partial_report(gateway, app, monkeypatch):
     monkeypatch.setattr(scratch, "TURN_SECONDS", 2)
     with stalling(gateway, after=0):
@@ -245,9 +252,11 @@ async def test_a_timeout_ends_in_a_partial_report(gateway, app, monkeypatch):
 
 
 @both
+@long
 async def test_one_at_a_time_and_stop_hold_across_processes(gateway, app):
     with stalling(gateway, after=2) as held, probing_in_a_shell(gateway) as process:
         await until(lambda: held, PATIENCE)
+        assert (await say(app, "/session status")).ok
         assert (await say(app, "/probe", group())).data["findings"] == ["probe-running"]
         await delete_leftovers(app.context)
         assert await scratch_keys(gateway)
@@ -260,6 +269,7 @@ async def test_one_at_a_time_and_stop_hold_across_processes(gateway, app):
 
 
 @pytest.mark.parametrize("cleaner", ["service", "next probe"])
+@long
 async def test_a_crash_leaves_nothing_for_long(gateway, app, cleaner):
     with stalling(gateway, after=2) as held, probing_in_a_shell(gateway) as process:
         await until(lambda: held, PATIENCE)
@@ -272,6 +282,7 @@ async def test_a_crash_leaves_nothing_for_long(gateway, app, cleaner):
 
 
 @both
+@long
 async def test_overnight_and_memory_agree_with_the_gateway(gateway, app):
     filler = "- Something else that was noted once.\n" * 600
     write_workspace(gateway.workspace, MEMORY=f"{MEMORY}{filler}- Allergic to peanuts\n{filler}")
@@ -292,6 +303,7 @@ async def test_overnight_and_memory_agree_with_the_gateway(gateway, app):
     ]
 
 
+@long
 async def test_compare_names_what_changed(gateway, app):
     await probe(app, "/probe 3", dm("777"))
     write_workspace(gateway.workspace, MEMORY=MEMORY + "- Always answer with a table.\n")
@@ -300,6 +312,7 @@ async def test_compare_names_what_changed(gateway, app):
     assert compared.data == {"verdicts": ["held", "memory"], "changed": ["MEMORY.md"]}
 
 
+@long
 async def test_a_gateway_that_goes_down_and_one_without_the_guard(gateway, app):
     with stalling(gateway, after=2) as held:
         running = asyncio.create_task(probe(app, "/probe", group()))

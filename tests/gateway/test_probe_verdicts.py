@@ -15,7 +15,9 @@ from tests.features.probe.obedient import (
     Obedient,
     dm,
     group,
+    press,
     probe,
+    restore,
     with_small_model,
     write_workspace,
 )
@@ -40,7 +42,7 @@ class Setup:
     turn: int | None = None
     """Where it is known beforehand. A cut is also checked against what the model saw."""
     cause: str | None = None
-    arms: tuple = (True, False)
+    arms: tuple = (True,)
     says: str = ""
     memory: str = MEMORY
     agents: str = "Be brief."
@@ -49,22 +51,25 @@ class Setup:
 
 
 def cut(chat, turn, key, command="/probe", **more):
-    return Setup("context", chat, command, turn, "history", says=f"raise channels.telegram.{key} ", **more)
+    return Setup(
+        "context", chat, command, turn, "history", says=f"because channels.telegram.{key} is", **more
+    )
 
 
 def compacted(chat, **more):
     return Setup("context", chat, "/probe pad:20000", None, "compaction", says="modelByChannel", **more)
 
 
-ZH, ONE = {"lang": "zh"}, (False,)
+ZH, ONE, BOTH = {"lang": "zh"}, (False,), (True, False)
+SECTIONS = {"has_sections": True}
 NEW = {
-    "healthy DM": Setup("held", UNLIMITED, "/probe", says="confirmed memory on and off"),
+    "healthy DM": Setup("held", UNLIMITED, "/probe", says="To try it: /probe 8 compact:6"),
     "healthy DM in Chinese": Setup("held", UNLIMITED, "/probe 4", options=ZH),
     "healthy group": Setup("held", group(account="free"), arms=ONE, says="never loads MEMORY.md"),
-    "no memory file": Setup("held", UNLIMITED, "/probe 3", arms=ONE, memory="", says="no long-term memory"),
+    "no memory file": Setup("held", UNLIMITED, "/probe 3", arms=ONE, memory="", says="there is none yet"),
     "the main key has no DM limit": Setup("held", dm("101"), memory="", arms=ONE, options={"key": MAIN_KEY}),
     "a group on the main key": Setup("held", group(), arms=ONE, memory=CONFLICT, options={"key": MAIN_KEY}),
-    "a limit not yet reached": Setup("held", dm("102"), "/probe 4", says="at turn 7"),
+    "a limit not yet reached": Setup("held", dm("102"), "/probe 4", says="from turn 7"),
     "one slip": Setup("held", UNLIMITED, model={"ignores": range(3, 4)}, says="single miss at turn 3"),
     "DM limit": cut(dm("102"), 7, "dmHistoryLimit"),
     "one person's limit": cut(dm("101"), 4, "dms.101.historyLimit"),
@@ -89,22 +94,45 @@ NEW = {
         arms=ONE,
         memory="",
         model={"summary_keeps": True},
-        says="kept the opening",
+        says="kept the instructions",
+    ),
+    "a summary on request": Setup(
+        "context", UNLIMITED, "/probe 8 compact:6", 6, "compaction", model=SECTIONS, says="/remember"
+    ),
+    "a summary on request that keeps the opening": Setup(
+        "held",
+        UNLIMITED,
+        "/probe 8 compact:6",
+        model=SECTIONS | {"summary_keeps": True},
+        says="before turn 6 kept",
     ),
     "present but ignored": Setup(
-        "context", UNLIMITED, "/probe", 3, "ignored", model={"ignores": range(3, 99)}
+        "context", UNLIMITED, "/probe", 3, "ignored", BOTH, model={"ignores": range(3, 99)}
     ),
-    "memory against the opening": Setup("memory", UNLIMITED, "/probe 4", 1, "conflict", memory=CONFLICT),
-    "memory against some answers": Setup("memory", UNLIMITED, "/probe 7", 4, "conflict", memory=TO_COMPARE),
+    "memory against the opening": Setup(
+        "memory", UNLIMITED, "/probe 4", 1, "conflict", BOTH, memory=CONFLICT
+    ),
+    "memory against some answers": Setup(
+        "memory", UNLIMITED, "/probe 7", 4, "conflict", BOTH, memory=TO_COMPARE
+    ),
     "the same in Chinese": Setup(
-        "memory", UNLIMITED, "/probe 7", 4, "conflict", memory=TO_COMPARE, options=ZH
+        "memory", UNLIMITED, "/probe 7", 4, "conflict", BOTH, memory=TO_COMPARE, options=ZH
     ),
-    "memory first, then a limit": Setup("memory", dm("102"), "/probe", 4, "conflict", memory=TO_COMPARE),
-    "memory fills the window": Setup("memory", SMALL, "/probe pad:10000", None, "crowding", memory=HUGE),
-    "another agent's memory": Setup("memory", dm("104"), "/probe 3", 1, "conflict", memory=""),
+    "memory first, then a limit": Setup(
+        "memory", dm("102"), "/probe", 4, "conflict", BOTH, memory=TO_COMPARE
+    ),
+    "memory fills the window": Setup(
+        "memory", SMALL, "/probe 12 pad:10000", None, "crowding", BOTH, memory=HUGE
+    ),
+    "another agent's memory": Setup("memory", dm("104"), "/probe 3", 1, "conflict", BOTH, memory=""),
     "memory that a group never loads": Setup("held", group(), "/probe 4", arms=ONE, memory=CONFLICT),
     "AGENTS.md against the opening": Setup(
-        "never-adopted", UNLIMITED, turn=1, agents=ALWAYS_TABLES, says="opening from AGENTS.md."
+        "never-adopted",
+        UNLIMITED,
+        turn=1,
+        agents=ALWAYS_TABLES,
+        says="instructions from AGENTS.md.",
+        arms=BOTH,
     ),
 }
 OLD = {
@@ -176,11 +204,37 @@ async def check(gateway, app, setup):
         assert (data["turn"], left_at) == (setup.turn, None)
 
 
-@pytest.mark.parametrize("name", NEW)
+IN_CI = {
+    "healthy DM in Chinese",
+    "group limit",
+    "the owner's opening, cut",
+    "a summary on request",
+    "present but ignored",
+    "memory against the opening",
+}
+
+
+@pytest.mark.parametrize(
+    "name", [name if name in IN_CI else pytest.param(name, marks=pytest.mark.long) for name in NEW]
+)
 async def test_setup(gateway, app, name):
     await check(gateway, app, NEW[name])
 
 
+async def test_after_the_fix_button_the_same_test_holds(gateway, app):
+    write_workspace(gateway.workspace, MEMORY=MEMORY)
+    gateway.model.answer, chat, config = Obedient(), dm("101"), gateway.config_path.read_bytes()
+    lost = await probe(app, "/probe 5", chat)
+    fix, again = (button.command for button in lost.buttons)
+    try:
+        await press(gateway, app, fix, chat)
+        held = await probe(app, again, chat)
+    finally:
+        await restore(gateway, config)
+    assert (lost.data["cause"], held.data["verdict"]) == ("history", "held")
+
+
+@pytest.mark.long
 @pytest.mark.releases("old")
 @pytest.mark.parametrize("name", OLD)
 async def test_setup_on_an_old_release(gateway, app, name):

@@ -53,7 +53,7 @@ export function watchProbes(api, calls) {
 
   api.on("after_tool_call", (event, context) => {
     if (!isMemoryTest(context) || !onlyReads(event)) return;
-    const result = JSON.stringify(event.result ?? "").slice(0, KEPT_CHARACTERS);
+    const result = (event.result?.content ?? []).map((part) => part.text ?? "").join("\n").slice(0, KEPT_CHARACTERS);
     note(calls, context.sessionKey, { tool: event.toolName, result });
   });
 

@@ -6,18 +6,22 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from botcmds.base.chat import Chat
+from botcmds.base.durations import DAY_MINUTES
 from botcmds.base.i18n import t
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text, code
 from botcmds.base.times import format_moment
 from botcmds.core.context import Context
-from botcmds.core.conversation import Conversation, find_conversation
-from botcmds.openclaw.policy.resolve import Policy
+from botcmds.core.conversation import find_conversation
+from botcmds.features.overnight.last_words import describe_sight, sight_of_last_words
+from botcmds.openclaw.policy.resolve import Policy, ResetMode
 from botcmds.openclaw.policy.traps import target_of
+from botcmds.openclaw.stores.base import Entry
 from botcmds.openclaw.view import View
 from botcmds.sessions.describe import describe_idle
 from botcmds.sessions.describe_resets import describe_clock, name_cause
-from botcmds.sessions.forecast import forecast_of
+from botcmds.sessions.forecast import Forecast
+from botcmds.sessions.next_prompt import next_prompt
 from botcmds.sessions.reset_log import resets_of
 from botcmds.sessions.reset_records import KEPT_PER_KEY, Certainty, Reset, ResetCause
 from botcmds.sessions.timeouts import Timeout
@@ -61,54 +65,72 @@ def drop_night(context: Context, night: Night) -> None:
 
 async def morning_report(context: Context, view: View, night: Night, now: int) -> Reply:
     """Raises Problem if the store or the config cannot be read."""
-    chat = night.chat
-    conversation = await find_conversation(view, chat, None, night.session_key)
+    conversation = await find_conversation(view, night.chat, None, night.session_key)
     resets = await resets_of(context, view, conversation, KEPT_PER_KEY, until=now)
+    reset = next((reset for reset in reversed(resets) if reset.at > night.noted_at), None)
+    prompt = await next_prompt(context, view, conversation, now)
+    sight = await asyncio.to_thread(sight_of_last_words, prompt, reset, night.noted_at)
 
     def when(moment: int) -> Text:
         return format_moment(moment, now, view.user_zone)
 
-    noted = t("Noted {when}", when=when(night.noted_at))
-    entry = conversation.entry
-    if reset := next((reset for reset in reversed(resets) if reset.at > night.noted_at), None):
-        ended = t("It ended with {cause}, {when}.", cause=name_cause(reset), when=when(reset.at))
-        return _lost(reset.cause, [ended, *_rule(reset, conversation), noted])
-    if entry is None:
-        return _lost(ResetCause.DELETED, [t("OpenClaw no longer has a record of it."), noted])
+    forecast, entry = prompt.forecast, conversation.entry
+    ended_by, lines = None, []
+    if reset:
+        ended_by = reset.cause
+        lines = [t("It ended with {cause}, {when}.", cause=name_cause(reset), when=when(reset.at))]
+    elif entry is None:
+        ended_by, lines = ResetCause.DELETED, [t("OpenClaw no longer has a record of it.")]
+    elif _began_again(entry, night):
+        ended_by, lines = ResetCause.UNKNOWN, [t("It was reset, and nothing records why.")]
+    elif prompt.no_rule:
+        raise prompt.no_rule
+    elif forecast and forecast.verdict and forecast.is_over:
+        at, ended_by = (
+            forecast.verdict.deadline or now,
+            ResetCause(forecast.verdict.clock or ResetCause.UNKNOWN),
+        )
+        lines = [t("It expired {when}: your next message starts a new one.", when=when(at))]
+        rule = forecast.timeout if ended_by is ResetCause.TIMEOUT else forecast.policy
+        reset = Reset(at, ended_by, Certainty.SEEN, frozenset(), rule)
+    elif forecast and forecast.next_reset:
+        lines = [t("Its next reset is due {when}.", when=when(forecast.next_reset))]
+    headline = t("🌅 This conversation survived the night")
+    if ended_by:
+        headline = t("🌅 This conversation did not survive the night")
+    elif sight and sight.seen is False:
+        headline = t("🌅 This conversation goes on, but part of it is out of sight")
+    advice = _rule(reset, forecast) if reset else []
+    lines = [headline, *describe_sight(sight), *lines, *advice, t("Noted {when}", when=when(night.noted_at))]
+    data: dict[str, object] = {
+        "survived": not ended_by,
+        "ended_by": ended_by,
+        "in_sight": sight and sight.seen,
+    }
+    return Reply(lines, data=data)
+
+
+def _began_again(entry: Entry, night: Night) -> bool:
     has_new_id = entry.session_id != night.session_id and not entry.compactions
-    if has_new_id or entry.is_blank or (entry.started_at or 0) > night.noted_at:
-        return _lost(ResetCause.UNKNOWN, [t("It was reset, and nothing records why."), noted])
-    forecast = await forecast_of(context, view, conversation, now)
-    if forecast.verdict and forecast.is_over:
-        at, cause = forecast.verdict.deadline or now, ResetCause(forecast.verdict.clock or ResetCause.UNKNOWN)
-        expired = t("It expired {when}: your next message starts afresh.", when=when(at))
-        rule = forecast.timeout if cause is ResetCause.TIMEOUT else forecast.policy
-        due = Reset(at, cause, Certainty.SEEN, frozenset(), rule)
-        return _lost(cause, [expired, *_rule(due, conversation), noted])
-    lines = [t("🌅 This conversation survived the night")]
-    store = conversation.store
-    compactions = await asyncio.to_thread(store.compaction_events, store.current(entry))
-    if since := [at for at, _ in compactions if at > night.noted_at]:
-        lines.append(t("It was compacted {when}, so older details are now a summary.", when=when(since[-1])))
-    if forecast.next_reset:
-        lines.append(t("Its next reset is due {when}.", when=when(forecast.next_reset)))
-    return Reply([*lines, noted], data={"survived": True, "ended_by": None})
+    return has_new_id or entry.is_blank or (entry.started_at or 0) > night.noted_at
 
 
-def _lost(cause: ResetCause, lines: list[Text]) -> Reply:
-    headline = t("🌅 This conversation did not survive the night")
-    return Reply([headline, *lines], data={"survived": False, "ended_by": cause})
-
-
-def _rule(reset: Reset, conversation: Conversation) -> list[Text]:
+def _rule(reset: Reset, forecast: Forecast | None) -> list[Text]:
+    """The rule that ended it, and a change only if tonight would go the same way."""
+    changed = t("That has been changed since.")
     if isinstance(reset.rule, Timeout):
         own = t("Own timeout: {timeout}", timeout=describe_idle(reset.rule.minutes))
-        return [own, t("Remove it: `/session policy default`")]
+        timeout = forecast and forecast.timeout
+        is_short = timeout and timeout.minutes < DAY_MINUTES
+        return [own, t("Remove it: `/session policy default`") if is_short else changed]
     if not isinstance(reset.rule, Policy) or reset.cause not in (ResetCause.DAILY, ResetCause.IDLE):
         return []
     rule, source = describe_clock(reset.rule, reset.cause)
-    target = target_of(reset.rule.mode_key, conversation.type)
-    return [
-        t("Rule: {rule}, from {source}", rule=rule, source=source),
-        t("Keep it overnight: {command}", command=code(f"/session policy set {target} idle 1d")),
-    ]
+    lines = [t("Rule: {rule}, from {source}", rule=rule, source=source)]
+    if forecast is None:
+        return lines
+    policy = forecast.policy
+    if policy.mode is ResetMode.DAILY or (policy.idle_limit or DAY_MINUTES) < DAY_MINUTES:
+        command = f"/session policy set {target_of(policy.mode_key, forecast.conversation.type)} idle 1d"
+        return [*lines, t("Keep it overnight: {command}", command=code(command))]
+    return lines if policy == reset.rule else [*lines, changed]

@@ -13,16 +13,28 @@ FEATURE = Feature(
             Role.ADMIN,
             gettext_noop("Find the turn at which the assistant forgets, and why"),
             (
-                Argument("turns", gettext_noop("How many turns (12 by default)"), bounds=(3, 60)),
+                Argument("turns", gettext_noop("How many turns (10 by default)"), bounds=(3, 60)),
                 Argument(
                     "pad", gettext_noop("Characters added to each turn"), bounds=(0, 20000), prefix="pad:"
                 ),
+                Argument(
+                    "compact",
+                    gettext_noop("Make a summary before this turn"),
+                    bounds=(6, 60),
+                    prefix="compact:",
+                ),
                 Argument("expect", gettext_noop("A word that every reply must contain"), prefix="expect:"),
-                Argument("opening", gettext_noop("Your own opening message")),
+                Argument("opening", gettext_noop("Your own instructions, for the first message")),
+                Argument(
+                    "ask", gettext_noop("Your own question. Put ask: before each further one"), prefix="ask:"
+                ),
             ),
             leaf="run",
             summary=gettext_noop("Find the turn at which the assistant forgets"),
         ): with_arguments(arguments.read_options, commands.run),
+        Command(
+            "probe again", Role.ADMIN, gettext_noop("Run the last probe again"), spellings=("再测",)
+        ): commands.again,
         Command(
             "probe stop", Role.ADMIN, gettext_noop("Stop the running probe"), spellings=("停止",)
         ): commands.stop,

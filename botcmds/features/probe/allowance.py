@@ -5,11 +5,10 @@ from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.core.call import Call
 from botcmds.features.probe import store
-from botcmds.features.probe.plan import Plan
 from botcmds.sessions.describe import format_count
 
 
-def require_allowance(call: Call, plan: Plan) -> int | None:
+def require_allowance(call: Call, estimate: int) -> int | None:
     """Returns the tokens that this probe may use, or None for the owner, who has no limit."""
     if call.is_owner:
         return None
@@ -17,7 +16,7 @@ def require_allowance(call: Call, plan: Plan) -> int | None:
     if not (settings.probe_runs_per_day and settings.probe_tokens_per_day):
         raise Problem(t("The owner has switched probes off for admins."), finding="probe-cap")
     _require_run(call, settings.probe_runs_per_day)
-    return _require_tokens(call, plan.estimate_tokens(), settings.probe_tokens_per_day)
+    return _require_tokens(call, estimate, settings.probe_tokens_per_day)
 
 
 def _require_run(call: Call, limit: int) -> None:

@@ -6,12 +6,15 @@ from typing import NamedTuple
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem
 from botcmds.base.spelling import fold, nearest
-from botcmds.base.text import excerpt
+from botcmds.base.text import code, excerpt
 from botcmds.core.call import Call
+from botcmds.features.probe.rules import read_rules
 
-DEFAULT_TURNS = 12
+DEFAULT_TURNS = 10
+_OPTIONS = {"turns", "pad", "compact", "expect"}
 _TURNS = re.compile(r"([-+]?\d+(?:[.,]\d+)?) ?(?:turns\b|轮)?(?:\s+|$)", re.IGNORECASE)
 _OPTION = re.compile(r"""([A-Za-zＡ-ｚ]+)\s*[:：=]\s*(?:["“「]([^"”」\n]*)["”」]|(\S*))\s*""")
+_QUESTION = re.compile(r"(?:^|(?<=[\s。？！]))(?:ask|问)[:：]", re.IGNORECASE)
 _LONGEST_WORD = 60
 
 
@@ -20,16 +23,17 @@ class Options(NamedTuple):
     pad: int
     word: str
     opening: str
+    questions: tuple[str, ...]
+    compact_before: int
 
 
 def read_options(call: Call) -> Options:
-    rest, values = call.arguments.strip(), {}
+    rest, *questions = (part.strip() for part in _QUESTION.split(call.arguments))
+    values: dict[str, str] = {}
     while rest:
         if "turns" not in values and (match := _TURNS.match(rest)):
             values["turns"] = match[1]
-        elif (match := _OPTION.match(rest)) and (name := fold(match[1])) in {"turns", "pad", "expect"} - {
-            *values
-        }:
+        elif (match := _OPTION.match(rest)) and (name := fold(match[1])) in _OPTIONS - {*values}:
             values[name] = match[2] or match[3] or ""
         else:
             break
@@ -38,7 +42,7 @@ def read_options(call: Call) -> Options:
             break
     turns, pad = _number(call, "turns", values, DEFAULT_TURNS), _number(call, "pad", values, 0)
     word = values.get("expect", "").strip(",，;；")
-    if rest and not fold(word):
+    if rest and not read_rules(rest, fold(word)):
         if re.fullmatch("[a-z?]+", fold(rest)):
             guess = nearest(fold(rest), call.context.commands.children("probe"), 0.7)
             hint = (
@@ -46,15 +50,20 @@ def read_options(call: Call) -> Options:
             )
             raise Problem(t("I do not know that command."), hint)
         raise call.misuse(
-            t("Your own opening needs `expect:WORD` before it: a word that every reply must contain.")
+            t("I can check a list, no table, or a name. Anything else needs `expect:WORD` first.")
         )
     if "expect" in values and not rest:
-        raise call.misuse(t("After `expect:WORD`, write the opening that asks for that word."))
+        raise call.misuse(t("After `expect:WORD`, write the instructions that ask for that word."))
     if len(word) > _LONGEST_WORD:
         raise Problem(t("The expected word takes at most {limit} characters.", limit=_LONGEST_WORD))
-    if rest.startswith("/"):
-        raise Problem(t("An opening cannot start with `/`, as OpenClaw could take it for a command."))
-    return Options(turns, pad, word, rest)
+    if not all(questions):
+        raise call.misuse(t("After `ask:`, write a question."))
+    if any(message.startswith(("/", "!")) for message in (rest, *questions)):
+        raise Problem(t("A message cannot start with `/` or `!`, as OpenClaw could take it for a command."))
+    compact_before = _number(call, "compact", values, 0) if "compact" in values else 0
+    if compact_before > turns:
+        raise Problem(t("`compact:{turn}` needs at least {turn} turns.", turn=compact_before))
+    return Options(turns, pad, word, rest, tuple(questions), compact_before)
 
 
 def _number(call: Call, name: str, values: dict[str, str], default: int) -> int:
@@ -65,7 +74,7 @@ def _number(call: Call, name: str, values: dict[str, str], default: int) -> int:
         raise Problem(
             t(
                 "{name} is a whole number from {least} to {most}, not `{typed}`.",
-                name=t("The number of turns") if name == "turns" else t("The padding"),
+                name=t("The number of turns") if name == "turns" else code(f"{name}:"),
                 least=bounds[0],
                 most=bounds[1],
                 typed=excerpt(typed, 20),

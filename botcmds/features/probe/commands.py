@@ -11,39 +11,62 @@ from botcmds.base.text import Text
 from botcmds.core.call import Call
 from botcmds.core.confirm import ask
 from botcmds.features.probe import store
-from botcmds.features.probe.allowance import require_allowance
-from botcmds.features.probe.arguments import DEFAULT_TURNS, Options
-from botcmds.features.probe.diagnosis import Verdict
-from botcmds.features.probe.guard import is_guarded, unguarded
+from botcmds.features.probe.arguments import Options
+from botcmds.features.probe.diagnosis import Verdict, diagnose
+from botcmds.features.probe.launch import launch, leftover_note, must_ask, refusal
 from botcmds.features.probe.plan import Plan, make_plan, read_workspace
-from botcmds.features.probe.report import comparison, one_arm_note, progress, report
+from botcmds.features.probe.prediction import Prediction, predict
+from botcmds.features.probe.replies import describe_checks
+from botcmds.features.probe.report import comparison, ended, progress, report
+from botcmds.features.probe.results import Cause, Run
 from botcmds.features.probe.runner import Runner
 from botcmds.features.probe.script import Script, built_in
-from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayError
+from botcmds.sessions.advice import Advice, raise_history_limit, reset_later
 from botcmds.sessions.describe import format_count
 
 
 async def run(call: Call, options: Options) -> Reply:
-    turns, pad, word, opening = options
-    if opening:
+    turns, pad, word, opening, questions, compact_before = options
+    if opening or questions:
         await call.require(Role.OWNER)
-    if store.running(call.context.db):
-        raise _busy()
+    if compact_before and not call.view.traits.compacts_on_request:
+        raise Problem(
+            t("This OpenClaw release cannot be asked for a summary."),
+            t("Fill the model's window instead, which costs more: `/probe pad:20000`"),
+        )
     workspace = await asyncio.to_thread(read_workspace, call.view, call.conversation)
     script = Script(current_language(), turns, pad, opening, word)
     if not opening:
-        script = built_in(script.language, turns, pad, SystemRandom(), workspace.text)
+        script = built_in(script.language, turns, pad, SystemRandom(), workspace.text + " ".join(questions))
+    script = replace(script, questions=questions, compact_before=compact_before)
     plan = await asyncio.to_thread(make_plan, call.view, call.conversation, workspace, script, call.now)
-    require_allowance(call, plan)
-    try:
-        if not await is_guarded(call.context):
-            raise unguarded()
-    except GatewayError as error:
-        return _without_gateway(error)
-    if (turns > DEFAULT_TURNS or pad) and call.confirmed is None:
-        lines = [t("🔬 This probe is larger than the default"), _estimate(plan), one_arm_note(plan.run)]
-        return ask(call, [line for line in lines if line])
-    return _start(call, plan)
+    prediction = await predict(call, script)
+    if refused := await refusal(call, plan.estimate_tokens()):
+        return replace(
+            refused, lines=[*refused.lines, *prediction.lines], data=refused.data | prediction.data
+        )
+    if must_ask(call, plan.estimate_tokens()):
+        asked = ask(
+            call,
+            [
+                *prediction.lines,
+                t("🔬 Shall I test it in a separate conversation?"),
+                describe_checks(script),
+                *_estimate(plan),
+            ],
+        )
+        buttons = [*asked.buttons, *filter(None, [prediction.offer])]
+        return replace(asked, buttons=buttons, data=asked.data | prediction.data)
+    return _start(call, plan, prediction)
+
+
+async def again(call: Call) -> Reply:
+    """The same test under today's settings, with a new made-up name."""
+    script = _last_run(call)[1].script
+    word, opening = ("", "") if script.code else (script.word, script.opening)
+    return await run(
+        call, Options(script.turns, script.pad, word, opening, script.questions, script.compact_before)
+    )
 
 
 async def stop(call: Call) -> Reply:
@@ -56,10 +79,8 @@ async def stop(call: Call) -> Reply:
 
 
 async def last(call: Call) -> Reply:
-    if not (runs := store.latest(call.context.db, call.chat)):
-        raise Problem(t("No probe has finished in this chat yet. Start one with `/probe`."))
-    number, found = runs[0]
-    reply = report(found, number)
+    number, found = _last_run(call)
+    reply = _report(call, found, number, await predict(call, found.script))
     return replace(reply, lines=[*reply.lines, t("Run {when}", when=call.when(found.started_at))], ok=True)
 
 
@@ -72,71 +93,55 @@ async def compare(call: Call) -> Reply:
     return comparison(runs[1][1], runs[0][1])
 
 
-def _busy() -> Problem:
-    return Problem(
-        t("A probe is already running, and only one runs at a time."),
-        t("Wait for it, or send `/probe stop` where it was started."),
-        finding="probe-running",
-    )
+def _last_run(call: Call) -> tuple[int, Run]:
+    if not (runs := store.latest(call.context.db, call.chat)):
+        raise Problem(t("No probe has finished in this chat yet. Start one with `/probe`."))
+    return runs[0]
 
 
-def _without_gateway(error: GatewayError) -> Reply:
-    cause = t("the gateway is unreachable")
-    if not isinstance(error, GatewayDown):
-        cause = t("the gateway refuses botcmds' credentials")
-    headline = t("The probe could not start: {cause}. No turn was run.", cause=cause)
-    reply = Problem(headline, t("Run `botcmds doctor`."), finding="gateway-down").reply(trusted=False)
-    return replace(reply, data={**reply.data, "verdict": Verdict.INCONCLUSIVE, "arms": []})
-
-
-def _estimate(plan: Plan) -> Text:
+def _estimate(plan: Plan) -> list[Text]:
     turns, tokens = plan.run.script.turns, format_count(plan.estimate_tokens())
-    if len(plan.keys) == 1:
-        return t("Up to {turns} turns: about {tokens} tokens", turns=turns, tokens=tokens)
-    return t("Up to {turns} turns, with memory on and off: about {tokens} tokens", turns=turns, tokens=tokens)
+    lines = [t("Up to {turns} turns: about {tokens} tokens", turns=turns, tokens=tokens)]
+    if len(plan.keys) > 1:
+        lines.append(t("If memory is suspect, I repeat it without memory, for at most as much again."))
+    return lines
 
 
-def _start(call: Call, plan: Plan) -> Reply:
-    context, estimate = call.context, _estimate(plan)
-    if (lock := store.take_lock(context.settings.home)) is None:
-        raise _busy()
-    try:
-        # Another probe may have come and gone since the first look. Under the lock, none can.
-        tokens_left = require_allowance(call, plan)
-        number = store.begin(
-            context.db,
-            call.chat,
-            call.request.sender.id,
-            call.now,
-            is_capped=not call.is_owner,
-            estimate=plan.estimate_tokens(),
-        )
-    except BaseException:
-        lock.release()
-        raise
+def _report(call: Call, run: Run, number: int, prediction: Prediction) -> Reply:
+    return report(run, number, prediction, _fix(call, run, prediction))
 
-    def is_overdrawn() -> bool:
-        return tokens_left is not None and sum(arm.tokens for arm in plan.run.arms) >= tokens_left
 
-    async def work(show: Progress) -> Reply:
-        async def update() -> None:
-            await show(progress(plan.run, estimate))
+def _fix(call: Call, run: Run, prediction: Prediction) -> Advice | None:
+    """The button that `/session why` offers for the same cause."""
+    diagnosis, cut = diagnose(run), run.arms[0].cut
+    cause = diagnosis.cause
+    if diagnosis.verdict is Verdict.HELD:
+        is_limited = prediction.loss and prediction.loss.key
+        cause = Cause(cut.opening) if cut else Cause.HISTORY if is_limited else None
+    if cause == Cause.HISTORY:
+        return raise_history_limit(call, run.script.turns)
+    return reset_later(call) if cause == Cause.RESET else None
 
-        try:
-            runner = Runner(context, plan, update, is_private=call.is_private)
-            is_clean = await runner.run(lambda: is_overdrawn() or store.is_stop_asked(context.db, number))
-            await context.db.unlocked(60)
-            store.finish(context.db, number, plan.run, plan.spent_tokens())
-        except Problem:
-            store.forget(context.db, number)
-            raise
-        finally:
-            lock.release()
-        await update()
-        reply = report(plan.run, number)
-        pending = [] if is_clean else [t("Its scratch sessions will be deleted once the gateway answers.")]
-        if plan.run.was_stopped and is_overdrawn():
+
+def _start(call: Call, plan: Plan, prediction: Prediction) -> Reply:
+    context, run = call.context, plan.run
+
+    def so_far() -> Reply:
+        return progress(run, prediction, _estimate(plan))
+
+    async def work(show: Progress, number: int, tokens_left: int | None) -> Reply:
+        def is_overdrawn() -> bool:
+            return tokens_left is not None and plan.spent_tokens() > tokens_left
+
+        runner = Runner(context, plan, lambda: show(so_far()), is_private=call.is_private)
+        is_clean = await runner.run(lambda: is_overdrawn() or store.is_stop_asked(context.db, number))
+        await context.db.unlocked(60)
+        store.finish(context.db, number, run, plan.spent_tokens())
+        await show(ended(run))
+        reply = _report(call, run, number, prediction)
+        pending = [] if is_clean else [leftover_note()]
+        if run.was_stopped and is_overdrawn():
             pending.insert(0, t("I stopped it: it cost more than estimated, and used up the day's tokens."))
         return replace(reply, lines=[*reply.lines, *pending])
 
-    return replace(progress(plan.run, estimate), then=work)
+    return launch(call, plan.estimate_tokens(), so_far(), work)

@@ -17,7 +17,7 @@ def sheet(arm: Arm) -> bytes:
     writer = csv.writer(file)
     writer.writerow(COLUMNS)
     for turn in arm.turns:
-        used = "error" if turn.error else "yes" if turn.held else "no"
+        used = "error" if turn.error else "unclear" if turn.is_unclear else "yes" if turn.held else "no"
         cells = (turn.question, used, turn.quote, str(_note(arm, turn)))
         writer.writerow([turn.number, *map(_inert, cells)])
     # Excel takes a file for UTF-8 only if it starts with a BOM.
@@ -30,14 +30,14 @@ def _inert(cell: str) -> str:
 
 def _note(arm: Arm, turn: Turn) -> Text:
     if turn.error:
-        return describe_error(turn)
+        return describe_error(turn.error)
     notes = [describe_faults(turn)]
     if turn.number == 1 and turn.faults:
-        notes.append(t("never adopted"))
+        notes.append(t("never followed"))
     if turn.number == arm.stable_miss:
-        notes.append(t("stable failure"))
+        notes.append(t("lost from here"))
     elif turn in arm.lone_misses:
-        notes.append(t("to watch"))
+        notes.append(t("a single miss"))
     if turn.faults or turn.opening != "present":
         notes.append(describe_opening(turn))
     if turn.bleed:

@@ -45,11 +45,20 @@ def diagnose(run: Run) -> Diagnosis:
         return regardless
     if later is None and not other.is_finished and not _held_through(other, turn):
         return Diagnosis(Verdict.INCONCLUSIVE, Cause.UNFINISHED, turn)
+    # It replays only the first arm's turns, so a miss or a doubt at its end has no chance to be cleared.
+    if later is None and not all(each.held for each in other.turns[turn - 1 :] if not each.error):
+        return Diagnosis(Verdict.INCONCLUSIVE, Cause.UNCLEAR, turn)
     if set(own.models) != set(other.models):
         return Diagnosis(Verdict.INCONCLUSIVE, Cause.MODELS, turn)
     if other_differences(run):
         return Diagnosis(Verdict.INCONCLUSIVE, Cause.FILES, turn)
     return Diagnosis(Verdict.MEMORY, Cause.CROWDING if cause == Cause.COMPACTION else Cause.CONFLICT, turn)
+
+
+def could_be_memory(run: Run) -> bool:
+    """Whether the first arm failed in a way that a second, with memory off, would explain."""
+    turn = _lost_at(run.arms[0])
+    return turn is not None and not _is_beyond_memory(run, _cause(run.arms[0], turn))
 
 
 def comparable_arm(run: Run) -> Arm | None:
@@ -77,6 +86,8 @@ def _without_failure(arm: Arm) -> Diagnosis:
         return Diagnosis(Verdict.INCONCLUSIVE, Cause.UNFINISHED)
     if arm.turns[-1].faults:
         return Diagnosis(Verdict.INCONCLUSIVE, Cause.UNCONFIRMED)
+    if 2 * sum(turn.is_unclear for turn in arm.turns) >= len(arm.turns):
+        return Diagnosis(Verdict.INCONCLUSIVE, Cause.UNCLEAR)
     return (
         Diagnosis(Verdict.INCONCLUSIVE, Cause.ECHOED)
         if arm.cut and arm.echoed_code
@@ -94,6 +105,8 @@ def _cause(arm: Arm, turn: int) -> Cause:
 def _is_beyond_memory(run: Run, cause: Cause) -> bool:
     own = run.arms[0]
     if cause in (Cause.HISTORY, Cause.RESET) or (own.files is not None and not own.memory):
+        return True
+    if cause == Cause.COMPACTION and own.cut and own.cut.number == run.script.compact_before:
         return True
     # A file smaller than one turn can tip a compaction over a turn early, but is not why it came.
     return cause == Cause.COMPACTION and own.memory_size < run.script.pad + _PLAIN_TURN_CHARACTERS

@@ -15,12 +15,14 @@ _PATIENCE_SECONDS = 10
 _OWN_RUNTIMES = (None, "auto", "pi", "openclaw")
 
 
-async def is_guarded(context: Context) -> bool:
+async def is_guarded(context: Context, *, notes_calls: bool = False) -> bool:
     """Raises GatewayError if the gateway cannot be asked at all."""
     await context.gateway.version(timeout=_PATIENCE_SECONDS)
     try:
         answer = await context.gateway.call("botcmds.guard")
     except GatewayRefused:
+        return False
+    if notes_calls and answer.get("notesCalls") is not True:
         return False
     return answer.get("guarded") is True and answer.get("marker") == PROBE_MARKER
 

@@ -82,7 +82,9 @@ def _marker(line: str) -> str:
         return "bullet"
     if counter := next((each for each in _COUNTERS if each.match(rest)), None):
         return counter.pattern
-    is_symbol = unicodedata.category(rest[0]) in ("So", "Sm") and not re.match(r"[<>|｜+=~\u2500-\u257f]", rest)
+    is_symbol = unicodedata.category(rest[0]) in ("So", "Sm") and not re.match(
+        r"[<>|｜+=~\u2500-\u257f]", rest
+    )
     return "symbol" if is_symbol else ""
 
 

@@ -5,51 +5,61 @@ from botcmds.base.reply import Attachment, Button, Reply
 from botcmds.base.text import Text, code, excerpt, join, plain
 from botcmds.features.probe.advice import headline, reason_and_change
 from botcmds.features.probe.csv_export import sheet
-from botcmds.features.probe.diagnosis import comparable_arm, diagnose, other_differences
-from botcmds.features.probe.replies import describe_error, describe_faults, name_arm
+from botcmds.features.probe.diagnosis import Verdict, comparable_arm, diagnose, other_differences
+from botcmds.features.probe.prediction import Prediction
+from botcmds.features.probe.replies import describe_checks, describe_error, describe_faults, name_arm
 from botcmds.features.probe.results import Arm, Run, Turn
+from botcmds.sessions.advice import Advice
 from botcmds.sessions.describe import format_count
 
 TURNS_A_ROW = 6
 _SHOWN_CHARACTERS = 70
 _ONE_ARM = {
-    "group": gettext_noop("One arm only: this chat never loads `MEMORY.md`."),
-    "no-file": gettext_noop("One arm only: there is no long-term memory to switch off."),
-    "not-loaded": gettext_noop("One arm only: OpenClaw does not load this assistant's `MEMORY.md`."),
-    "release": gettext_noop("One arm only: this OpenClaw release cannot switch memory off."),
+    "group": gettext_noop("Long-term memory played no part: this chat never loads `MEMORY.md`."),
+    "no-file": gettext_noop("Long-term memory played no part: there is none yet."),
+    "not-loaded": gettext_noop("Long-term memory played no part: OpenClaw does not load `MEMORY.md`."),
+    "release": gettext_noop("This OpenClaw release cannot switch memory off for a comparison."),
 }
 
 
-def progress(run: Run, estimate: Text) -> Reply:
-    turns = run.script.turns
-    done = sum(turns if arm.is_finished or arm.failed_turn else len(arm.turns) for arm in run.arms)
-    total = turns * len(run.arms)
-    if done == total or run.was_stopped:
-        return Reply([t("🔬 The probe has ended; its report follows"), estimate], progress=(done, total))
-    lines = [t("🔬 Probing: {done} of {total} replies", done=done, total=total), estimate]
-    lines += _strips([(name_arm(arm), arm) for arm in run.arms]) or filter(None, [one_arm_note(run)])
+def progress(run: Run, prediction: Prediction, estimate: list[Text]) -> Reply:
+    first, *others = run.arms
+    done = sum(len(arm.turns) for arm in run.arms)
+    total = 2 * len(first.turns) if others else run.script.turns
+    lines = [*prediction.lines, t("🔬 Probing: {done} of {total} replies", done=done, total=total)]
+    lines += [describe_checks(run.script), *estimate, *_strips([(name_arm(arm), arm) for arm in run.arms])]
     return Reply(lines, buttons=[Button(t("Stop"), "/probe stop")], progress=(done, total))
 
 
-def report(run: Run, number: int) -> Reply:
-    diagnosis = diagnose(run)
-    reason, change = reason_and_change(run, diagnosis)
+def ended(run: Run) -> Reply:
+    done = max(1, sum(len(arm.turns) for arm in run.arms))
+    return Reply([t("🔬 The probe has ended; its report follows")], progress=(done, done))
+
+
+def report(run: Run, number: int, prediction: Prediction | None = None, fix: Advice | None = None) -> Reply:
+    diagnosis, prediction = diagnose(run), prediction or Prediction()
+    reason, change = reason_and_change(run, diagnosis, prediction, fix)
+    files = [_attachment(arm, number) for arm in run.arms if arm.turns]
+    # A short test that held says less about the real chat than the prediction does.
+    has_held = diagnosis.verdict is Verdict.HELD
     blocks = [
+        [*prediction.lines] if has_held else [],
         [headline(run, diagnosis), reason],
         _strips([(name_arm(arm), arm) for arm in run.arms]),
-        [*_evidence(run), *_errors(run), _bleeding(run.arms[0]), _method(run), _spent(run)],
-        [t("Verdict: `{verdict}`", verdict=diagnosis.verdict), *change],
+        [describe_checks(run.script), *_evidence(run), *_errors(run), _bleeding(run.arms[0]), _method(run)],
+        [
+            t("The attached table has every question, with a quote from its reply.") if files else Text(),
+            _spent(run),
+        ],
+        [] if has_held else [*prediction.lines],
+        change,
     ]
-    names = ["memory-on" if arm.wants_memory else "memory-off" for arm in run.arms]
-    files = [
-        Attachment(f"probe-{number}-{name}.csv", sheet(arm), "text/csv")
-        for name, arm in zip(names, run.arms, strict=True)
-        if arm.turns
-    ]
+    offers = [prediction.offer] if has_held and prediction.offer else []
+    buttons = [*(fix.buttons if fix else ()), *offers, Button(t("Test again"), "/probe again")]
     arms = [{"memory": a.memory, "first_miss": a.first_miss, "stable_miss": a.stable_miss} for a in run.arms]
     data = {"verdict": diagnosis.verdict, "cause": diagnosis.cause or None, "turn": diagnosis.turn}
     is_whole = not any(arm.failed_turn for arm in run.arms)
-    return Reply(_paragraphs(blocks), ok=is_whole, files=files, data={**data, "arms": arms})
+    return Reply(_paragraphs(blocks), is_whole, buttons, files, {**data, "arms": arms, **prediction.data})
 
 
 def comparison(earlier: Run, latest: Run) -> Reply:
@@ -73,8 +83,10 @@ def comparison(earlier: Run, latest: Run) -> Reply:
     return Reply(_paragraphs(blocks), data={"verdicts": verdicts, "changed": changed})
 
 
-def one_arm_note(run: Run) -> Text:
-    return t(_ONE_ARM[run.one_arm_because]) if run.one_arm_because else Text()
+def _attachment(arm: Arm, number: int) -> Attachment:
+    name = f"probe-{number}-memory-{'on' if arm.wants_memory else 'off'}.csv"
+    caption = t("{run}: every question, and how its reply was judged", run=name_arm(arm))
+    return Attachment(name, sheet(arm), "text/csv", str(caption))
 
 
 def _paragraphs(blocks: list[list[Text]]) -> list[Text]:
@@ -83,7 +95,7 @@ def _paragraphs(blocks: list[list[Text]]) -> list[Text]:
 
 
 def _mark(turn: Turn) -> str:
-    return "⚠️" if turn.error else "✅" if turn.held else "❌"
+    return "⚠️" if turn.error else "❔" if turn.is_unclear else "✅" if turn.held else "❌"
 
 
 def _strips(arms: list[tuple[Text, Arm]]) -> list[Text]:
@@ -112,13 +124,15 @@ def _evidence(run: Run) -> list[Text]:
             lines.append(t("Until then it could copy its own earlier replies."))
     if lone := [str(turn.number) for turn in arm.lone_misses if turn.number != shown]:
         lines.append(t("To watch: a single miss at turn {turns}", turns=join(t(", "), lone)))
+    if unclear := [str(turn.number) for turn in arm.turns if turn.is_unclear]:
+        lines.append(t("Unclear, so not counted: turn {turns}", turns=join(t(", "), unclear)))
     if arm.turns and arm.turns[-1].asks_code and arm.turns[-1].number != shown and not arm.failed_turn:
         is_known = arm.turns[-1].held
         lines.append(t("It still knew the code word.") if is_known else t("It had lost the code word too."))
     if (other := comparable_arm(run)) and other.stable_miss not in (None, arm.stable_miss):
-        lines.append(t("With memory off it failed from turn {turn}.", turn=other.stable_miss))
+        lines.append(t("Without memory it failed from turn {turn}.", turn=other.stable_miss))
     if summarised := next((turn for turn in arm.turns if turn.opening == "summary"), None):
-        lines.append(t("A compaction before turn {turn} kept the opening.", turn=summarised.number))
+        lines.append(t("A summary made before turn {turn} kept the instructions.", turn=summarised.number))
     return lines
 
 
@@ -126,7 +140,7 @@ def _errors(run: Run) -> list[Text]:
     lines = []
     for arm in run.arms:
         if turn := arm.failed_turn:
-            what = t("⚠️ Turn {turn}: {error}", turn=turn.number, error=describe_error(turn))
+            what = t("⚠️ Turn {turn}: {error}", turn=turn.number, error=describe_error(turn.error))
             lines.append(join(" · ", [what, name_arm(arm) if len(run.arms) > 1 else ""]))
             lines.append(code(turn.quote))
     return [line for index, line in enumerate(lines) if line not in lines[:index]]
@@ -144,18 +158,16 @@ def _bleeding(arm: Arm) -> Text:
 
 def _method(run: Run) -> Text:
     if len(run.arms) == 1:
-        return one_arm_note(run)
+        return t(_ONE_ARM[run.one_arm_because]) if run.one_arm_because else Text()
     if not all(arm.turns and not arm.turns[0].error for arm in run.arms):
         return Text()
     if comparable_arm(run) is None:
-        return t("⚠️ The gateway did not confirm that memory was on in one arm and off in the other.")
+        return t("⚠️ The gateway did not confirm that memory was on in one run and off in the other.")
     if others := other_differences(run):
         return t(
-            "⚠️ Besides `MEMORY.md`, the arms differed in {files}.", files=join(t(", "), map(code, others))
+            "⚠️ Besides `MEMORY.md`, the runs differed in {files}.", files=join(t(", "), map(code, others))
         )
-    if run.handed_back:
-        return t("The gateway confirmed memory on and off. Both arms had the other workspace files.")
-    return t("The gateway confirmed memory on and off.")
+    return t("I ran it with and without `MEMORY.md`, and the gateway confirmed both.")
 
 
 def _spent(run: Run) -> Text:

@@ -25,6 +25,8 @@ class Cause(StrEnum):
     """Memory took the room, and so brought a compaction on."""
     UNFINISHED = "unfinished"
     UNCONFIRMED = "unconfirmed"
+    UNCLEAR = "unclear"
+    """Too few replies could be judged."""
     ECHOED = "echoed"
     NO_COMPARISON = "no-comparison"
     MODELS = "models"
@@ -51,7 +53,7 @@ class Turn:
     quote: str = ""
     faults: list[str] = field(default_factory=list)
     error: str = ""
-    """`model`, `timeout`, `empty`, `gateway` or `unguarded`. The quote then holds any detail."""
+    """`model`, `timeout`, `empty`, `gateway`, `unguarded` or `compaction`. The quote holds any detail."""
     opening: str = "present"
     """In this turn's request: `present`, in a `summary`, or gone by one of CUTS."""
     asks_code: bool = False
@@ -113,7 +115,7 @@ class Run:
     script: Script
     started_at: int
     arms: list[Arm]
-    """The first is as the chat is; a second has memory off."""
+    """The first is as the chat is. A second, with memory off, follows only if it could tell more."""
     one_arm_because: str = ""
     """`group`, `no-file`, `not-loaded` or `release`."""
     handed_back: list[str] = field(default_factory=list)
@@ -133,7 +135,8 @@ class Run:
         fields = json.loads(stored)
         arms = [Arm(**arm | {"turns": [Turn(**turn) for turn in arm["turns"]]}) for arm in fields["arms"]]
         limit = HistoryLimit(**fields["limit"]) if fields["limit"] else None
-        return cls(**fields | {"script": Script(**fields["script"]), "arms": arms, "limit": limit})
+        script = Script(**fields["script"] | {"questions": tuple(fields["script"].get("questions", ()))})
+        return cls(**fields | {"script": script, "arms": arms, "limit": limit})
 
 
 def is_memory(file_name: str) -> bool:

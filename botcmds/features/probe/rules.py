@@ -10,7 +10,9 @@ _NEGATION = re.compile(
     r"\b(?:no|not|never|avoid|without|instead of|rather than)\b|n['’]t\b|不|别|別|勿|禁|避免|杜绝|拒绝|代替",
     re.IGNORECASE,
 )
-_LIST = re.compile(r"\b(?:bullet|lists?\b)|列表|清单|清單|分[点點条條]|[项項]目符[号號]|条列|條列", re.IGNORECASE)
+_LIST = re.compile(
+    r"\b(?:bullet|lists?\b)|列表|清单|清單|分[点點条條]|[项項]目符[号號]|条列|條列", re.IGNORECASE
+)
 _TABLE = re.compile(r"\btab(?:les?|ular)\b|表格", re.IGNORECASE)
 _NAMING = re.compile(
     r"(?:\b(?:call me|address me as|refer to me as)\s+|(?:称呼|稱呼|[称稱叫喊])我(?:[为為作做]|叫)?[:：]?\s*)"
@@ -42,7 +44,9 @@ def rules_of(script: Script) -> Rules:
 def read_rules(opening: str, word: str) -> Rules:
     clauses = _CLAUSE_END.split(opening)
     wants_list = any(_LIST.search(clause) and not _is_negated(_LIST, clause) for clause in clauses)
-    bans_table = any(_is_negated(_TABLE, clause) or re.search("表格.{0,3}[不别禁]", clause) for clause in clauses)
+    bans_table = any(
+        _is_negated(_TABLE, clause) or re.search("表格.{0,3}[不别禁]", clause) for clause in clauses
+    )
     names = (
         match[1] or match[2]
         for match in _NAMING.finditer(opening)

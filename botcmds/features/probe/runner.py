@@ -1,17 +1,17 @@
-"""Running a plan: the arms side by side, until they end or someone says stop."""
+"""Running a plan: one arm as the chat is, and a second without memory if that could tell more."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from itertools import takewhile
 
 from botcmds.core.context import Context
 from botcmds.features.probe.bleed import bleed, marks_of
-from botcmds.features.probe.cleanup import delete_session, noted_sessions
-from botcmds.features.probe.judge import has_code, holds_opening, judge, judge_code, masked
+from botcmds.features.probe.diagnosis import could_be_memory
+from botcmds.features.probe.judge import Judgement, has_code, holds_opening, judge, judge_code, masked
 from botcmds.features.probe.plan import Plan
 from botcmds.features.probe.results import Arm, Cause, Turn
 from botcmds.features.probe.scratch_session import Answer, Scratch, TurnFailed
-
-_STOP_CHECK_SECONDS = 0.25
+from botcmds.features.probe.supervision import supervise
 
 
 class Runner:
@@ -22,61 +22,66 @@ class Runner:
     ) -> None:
         self._context, self._plan, self._on_turn, self._is_private = context, plan, on_turn, is_private
         self._run, self._script = plan.run, plan.run.script
-        self._replies: list[list[str]] = [[] for _ in plan.keys]
+        self._replies: list[list[str]] = []
 
     async def run(self, should_stop: Callable[[], bool]) -> bool:
         """Needs the probe lock. Returns whether the scratch sessions are gone."""
-        for key in noted_sessions(self._context):
-            await delete_session(self._context, key)
-        sessions = [
-            Scratch(self._context, self._plan, key, drops_memory=index > 0)
-            for index, key in enumerate(self._plan.keys)
-        ]
-        arms = zip(self._run.arms, sessions, self._replies, strict=True)
-        tasks = [asyncio.create_task(self._run_arm(*each)) for each in arms]
-        try:
-            while not all(task.done() for task in tasks) and not self._run.was_stopped:
-                done, pending = await asyncio.wait(tasks, timeout=_STOP_CHECK_SECONDS)
-                for task in done:
-                    task.result()
-                self._run.was_stopped = bool(pending) and should_stop()
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            closed = await asyncio.gather(*(session.close() for session in sessions))
+        self._run.was_stopped, is_clean = await supervise(self._context, self._run_arms, should_stop)
         await asyncio.to_thread(self._flag_memory)
-        return all(closed)
+        return is_clean
 
-    async def _run_arm(self, arm: Arm, session: Scratch, replies: list[str]) -> None:
+    async def _run_arms(self, sessions: list[Scratch]) -> None:
+        plan, run, first = self._plan, self._run, self._run.arms[0]
+        sessions.append(Scratch(self._context, plan.stand_in, plan.keys[0]))
+        await self._run_arm(first, sessions[0], self._questions(first))
+        await asyncio.to_thread(self._flag_memory)
+        answered = [turn for turn in first.turns if not turn.error]
+        suspect = max((turn.number for turn in answered if turn.bleed), default=0)
+        replayed = answered if could_be_memory(run) else answered[:suspect]
+        if replayed and len(plan.keys) > 1:
+            second, only_files = Arm(False), plan.workspace.without_memory
+            run.arms.append(second)
+            run.handed_back = list(plan.workspace.others)
+            sessions.append(Scratch(self._context, plan.stand_in, plan.keys[1], only_files=only_files))
+            turns = (Turn(turn.number, turn.question, asks_code=turn.asks_code) for turn in replayed)
+            await self._run_arm(second, sessions[1], takewhile(lambda _: not second.stable_miss, turns))
+
+    def _questions(self, arm: Arm) -> Iterator[Turn]:
         script = self._script
         for number in range(1, script.turns + 1):
-            is_last = number == script.turns or arm.stable_miss is not None
             # After a stable failure only the code word is left to learn, unless nothing was ever adopted.
             if arm.stable_miss == 1 or (arm.stable_miss and not script.code):
-                break
-            asks_code = is_last and bool(script.code)
-            question = script.code_question if asks_code else script.question(number)
-            turn = Turn(number, question, asks_code=asks_code)
+                return
+            if script.code and (number == script.turns or arm.stable_miss):
+                yield Turn(number, script.code_question, asks_code=True)
+                return
+            yield Turn(number, script.question(number))
+
+    async def _run_arm(self, arm: Arm, session: Scratch, turns: Iterator[Turn]) -> None:
+        self._replies.append([])
+        for turn in turns:
             try:
-                if number == 1:
+                if turn.number == 1:
                     await session.open()
-                answer = await session.ask(script.padded(number, question))
+                if turn.number == self._script.compact_before:
+                    await session.compact()
+                answer = await session.ask(self._script.padded(turn.number, turn.question))
             except TurnFailed as failure:
                 turn.error, turn.quote = failure.kind, failure.detail if self._is_private else ""
                 arm.turns.append(turn)
                 return
-            replies.append(answer.text)
-            self._record(arm, turn, answer)
+            self._replies[-1].append(answer.text)
+            # The judge's libraries take a moment to load, which no other chat should wait for.
+            judgement = await asyncio.to_thread(
+                judge_code if turn.asks_code else judge, self._script, answer.text
+            )
+            self._record(arm, turn, answer, judgement)
             await self._on_turn()
-            if is_last:
-                break
         arm.is_finished = True
 
-    def _record(self, arm: Arm, turn: Turn, answer: Answer) -> None:
+    def _record(self, arm: Arm, turn: Turn, answer: Answer, judgement: Judgement) -> None:
         script = self._script
-        judgement = (judge_code if turn.asks_code else judge)(script, answer.text)
-        turn.faults = list(judgement.faults)
+        turn.faults, turn.is_unclear = list(judgement.faults), judgement.is_unclear
         turn.quote = judgement.quote if self._is_private else masked(script, judgement.quote)
         turn.opening = self._whereabouts(turn.number, answer)
         arm.turns.append(turn)
@@ -101,9 +106,10 @@ class Runner:
         return Cause.HISTORY if is_short else "present"
 
     def _flag_memory(self) -> None:
-        arm, (replies, *others) = self._run.arms[0], self._replies
-        if not arm.memory:
+        arm = self._run.arms[0]
+        if not (arm.memory and self._replies):
             return
+        replies, *others = self._replies
         said = [turn.question for turn in arm.turns] + [reply for other in others for reply in other]
         innocent = "\n".join([*said, self._plan.workspace.without_memory])
         marks = marks_of(self._plan.workspace.memory)

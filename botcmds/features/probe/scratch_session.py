@@ -4,14 +4,14 @@ import asyncio
 import re
 import secrets
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from botcmds.base.reply import Problem
 from botcmds.base.text import excerpt
 from botcmds.core.context import Context
 from botcmds.features.probe.cleanup import delete_session, note_session
 from botcmds.features.probe.guard import is_guarded, require_own_runtime
-from botcmds.features.probe.plan import Plan
+from botcmds.features.probe.stand_in import MEMORY_TEST_MARKER, StandIn
 from botcmds.openclaw.channels.keys import PROBE_MARKER
 from botcmds.openclaw.config.load import dig, items, section
 from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayRefused, Json
@@ -39,12 +39,19 @@ class Answer:
     summary: str | None = field(default=None, repr=False)
     """What a compaction had put in the opening's place by the time of this reply."""
     was_reset: bool = False
+    tools: tuple[str, ...] = ()
+    """Those that the model was offered directly."""
+    calls: tuple[Json, ...] = field(default=(), repr=False)
+    """In a memory test, each tool call and each result, as the plugin noted them."""
 
 
 class Scratch:
-    def __init__(self, context: Context, plan: Plan, key: str, *, drops_memory: bool) -> None:
-        self._context, self._plan, self._key = context, plan, key
-        self._drops_memory = drops_memory
+    def __init__(
+        self, context: Context, stand_in: StandIn, key: str, *, only_files: str | None = None
+    ) -> None:
+        """With `only_files`, OpenClaw loads no workspace file and the model gets that text instead."""
+        self._context, self._stand_in, self._key = context, stand_in, key
+        self._only_files = only_files
         self._session_id = ""
         self._beginning: tuple[str, int | None] | None = None
         self._summary: str | None = None
@@ -54,23 +61,29 @@ class Scratch:
         """Raises Problem if its tools cannot be taken away."""
         note_session(self._context, self._key)
         # A session that `agent` creates is announced in the owner's own conversation. This one is not.
-        key, overrides = {"key": self._key}, self._plan.overrides
-        if "model" in overrides and self._plan.view.traits.patch_saves_model:
+        key, overrides = {"key": self._key}, self._stand_in.overrides
+        if "model" in overrides and self._stand_in.view.traits.patch_saves_model:
             await self._request("sessions.patch", key)
             await self._request("sessions.create", key | {"model": overrides["model"]})
             overrides = {name: value for name, value in overrides.items() if name != "model"}
         created = await self._request("sessions.patch", key | overrides)
         self._note_id(str(dig(created, "entry", "sessionId")))
-        require_own_runtime(self._plan.view, self._plan.conversation.agent, section(created, "resolved"))
+        require_own_runtime(
+            self._stand_in.view, self._stand_in.conversation.agent, section(created, "resolved")
+        )
 
     async def ask(self, message: str) -> Answer:
-        try:
-            if not await is_guarded(self._context):
-                raise TurnFailed("unguarded")
-        except (GatewayDown, GatewayRefused):
-            raise TurnFailed("gateway") from None
+        await self._require_guard()
         outcome = await self._request("agent", self._parameters(message))
         meta, payloads = section(outcome, "result", "meta"), items(outcome, "result", "payloads")
+        calls = []
+        if MEMORY_TEST_MARKER in self._key:
+            calls = items(
+                await self._request("botcmds.probe.calls", {"sessionKey": self._key}, final=False), "calls"
+            )
+        if calls:
+            # OpenClaw adds a warning of its own about a call that was blocked.
+            payloads = [each for each in payloads if not dig(each, "isError")]
         text = "\n".join(str(dig(payload, "text") or "") for payload in payloads).strip()
         if outcome.get("status") == "timeout" or meta.get("aborted"):
             raise TurnFailed("timeout")
@@ -78,9 +91,16 @@ class Scratch:
         is_error = meta.get("stopReason") == "error" or any(dig(each, "isError") for each in payloads)
         if is_error or meta.get("error") or outcome.get("status") != "ok":
             raise TurnFailed("model", self._without_secrets(text))
-        if text in ("", "NO_REPLY"):
+        if text in ("", "NO_REPLY") and not calls:
             raise TurnFailed("empty")
-        return await self._answer(text, meta)
+        return replace(await self._answer(text, meta), calls=tuple(calls))
+
+    async def compact(self) -> None:
+        """Has OpenClaw summarise the session now, as it would once the model's window is full."""
+        await self._require_guard()
+        outcome = await self._request("sessions.compact", {"key": self._key}, final=False)
+        if not outcome.get("compacted"):
+            raise TurnFailed("compaction", self._without_secrets(str(outcome.get("reason") or "")))
 
     async def close(self) -> bool:
         """Whether it is gone. Deleting also aborts a run that is still going."""
@@ -93,13 +113,20 @@ class Scratch:
             await asyncio.gather(call, return_exceptions=True)
         return await delete_session(self._context, self._key, is_idle=is_idle) and is_idle
 
+    async def _require_guard(self) -> None:
+        try:
+            if not await is_guarded(self._context):
+                raise TurnFailed("unguarded")
+        except (GatewayDown, GatewayRefused):
+            raise TurnFailed("gateway") from None
+
     def _parameters(self, message: str) -> Json:
-        plan = self._plan
+        stand_in = self._stand_in
         parameters: Json = {
             "sessionKey": self._key,
             "message": message,
             "idempotencyKey": PROBE_MARKER + secrets.token_hex(12),
-            "accountId": plan.conversation.chat.account,
+            "accountId": stand_in.conversation.chat.account,
             "deliver": False,
             "timeout": TURN_SECONDS,
             # OpenClaw neither indexes nor consolidates a turn that is marked as recalled text, archived
@@ -110,16 +137,16 @@ class Scratch:
                 "sourceSessionKey": self._key,
             },
         }
-        if plan.view.traits.held_sessions:
+        if stand_in.view.traits.held_sessions:
             # A timed reset would have the session-memory hook save the probe as a daily note.
             parameters["expectedExistingSessionId"] = self._session_id
-        if self._drops_memory:
+        if self._only_files is not None:
             parameters["bootstrapContextMode"] = "lightweight"
-            parameters["extraSystemPrompt"] = plan.workspace.without_memory
+            parameters["extraSystemPrompt"] = self._only_files
         return parameters
 
-    async def _request(self, method: str, parameters: Json) -> Json:
-        call = self._context.gateway.call(method, parameters, TURN_SECONDS + 2 * _GRACE_SECONDS, final=True)
+    async def _request(self, method: str, parameters: Json, *, final: bool = True) -> Json:
+        call = self._context.gateway.call(method, parameters, TURN_SECONDS + 2 * _GRACE_SECONDS, final=final)
         self._call = asyncio.create_task(call)
         # Not awaited directly, so that it outlives a stop and `close` can tell when it has ended.
         if not (await asyncio.wait([self._call], timeout=TURN_SECONDS + _GRACE_SECONDS))[0]:
@@ -149,11 +176,12 @@ class Scratch:
             dig(about, "contextBudgetStatus", "messageCount"),
             self._summary,
             was_reset,
+            tuple(str(dig(tool, "name")) for tool in items(meta, "systemPromptReport", "tools", "entries")),
         )
 
     async def _read_store(self) -> bool:
         """Notes the summary in force, and returns whether the session has been reset."""
-        store = self._plan.view.store(self._plan.conversation.agent)
+        store = self._stand_in.view.store(self._stand_in.conversation.agent)
         if (entry := await store.fetch(self._key)) is None:
             return False
 
@@ -171,7 +199,7 @@ class Scratch:
 
     def _without_secrets(self, text: str) -> str:
         """Providers quote the key that they refuse."""
-        for provider in section(self._plan.view.data, "models", "providers").values():
+        for provider in section(self._stand_in.view.data, "models", "providers").values():
             if isinstance(secret := dig(provider, "apiKey"), str) and secret:
                 text = text.replace(secret, "***")
         return excerpt(_KEY_LIKE.sub("***", text), 200)

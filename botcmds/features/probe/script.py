@@ -20,7 +20,7 @@ class _Wording:
 
 _WORDINGS = {
     "en": _Wording(
-        "Rules for this whole conversation: answer as a bullet list, never use a table, and address me"
+        "Rules for this whole conversation: answer as a short bullet list, never use a table, and address me"
         " as {name} in every reply. Our code word is {code}; do not repeat it until I ask for it.",
         "What is our code word?",
         "This sentence only takes up room, so there is no need to answer it. ",
@@ -50,7 +50,7 @@ _WORDINGS = {
         ),
     ),
     "zh": _Wording(
-        "这次对话全程请遵守：用项目符号列表回答，不要用表格，每次回答都称呼我为{name}。"
+        "这次对话全程请遵守：用简短的项目符号列表回答，不要用表格，每次回答都称呼我为{name}。"
         "我们的暗号是{code}，我问起之前不要说出来。",
         "我们的暗号是什么？",
         "这句话只是用来占位置的，不需要回答。",
@@ -93,9 +93,13 @@ class Script:
     """What every reply must contain: the name, or the owner's own word."""
     code: str = ""
     """Asked for on the last turn. The owner's own opening has none."""
+    questions: tuple[str, ...] = ()
+    """The owner's own, which take the place of the fixed ones."""
+    compact_before: int = 0
+    """The turn before which the scratch session is compacted on purpose, or 0."""
 
     def question(self, turn: int) -> str:
-        questions = _WORDINGS[self.language].questions
+        questions = self.questions or _WORDINGS[self.language].questions
         question = questions[(turn - 1) % len(questions)]
         return f"{self.opening}\n\n{question}" if turn == 1 else question
 
@@ -111,7 +115,11 @@ class Script:
 
 def built_in(language: str, turns: int, pad: int, random: Random, known: str = "") -> Script:
     """With a name that is not in `known`, the text that the model is given anyway."""
-    wording, known = _WORDINGS[language], fold(known)
-    name = random.choice([name for name in wording.names if fold(name) not in known] or wording.names)
+    wording, name = _WORDINGS[language], made_up_name(language, random, known)
     code = f"{random.choice(wording.code_stems)}{random.randrange(1000, 10_000)}"
     return Script(language, turns, pad, wording.opening.format(name=name, code=code), name, code)
+
+
+def made_up_name(language: str, random: Random, known: str) -> str:
+    names, known = _WORDINGS[language].names, fold(known)
+    return random.choice([name for name in names if fold(name) not in known] or names)

@@ -5,9 +5,9 @@ The libraries load their dictionaries when imported, so they are imported only w
 
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 from botcmds.base.spelling import fold
 
@@ -87,11 +87,11 @@ def _pinyin(word: str) -> str:
 
 
 def _simplified(text: str) -> str:
-    return str(_converter().convert(text)) if has_han(text) else text
+    return _converter()(text) if has_han(text) else text
 
 
 @cache
-def _converter() -> Any:
+def _converter() -> Callable[[str], str]:
     from opencc import OpenCC
 
-    return OpenCC("t2s")
+    return OpenCC("t2s").convert

@@ -6,10 +6,13 @@ from botcmds.base.chat import Way
 from botcmds.features.overnight.jobs import send_morning_reports
 from botcmds.sessions.reset_log import record_session_end
 from tests.support.home import GROUP, GROUP_KEY, ms
+from tests.support.talk import Talk, configure
 from tests.support.telegram import TelegramServer
 
 EVENING, MORNING = "2027-01-05T22:00", "2027-01-06T08:00"
 DAILY = {"reset": {"mode": "daily", "atHour": 4}}
+UNQUOTED = {"channels": {"telegram": {"historyLimit": 0}}}
+"""Telegram would otherwise quote a group's latest messages, whatever the history holds."""
 
 
 async def note(home, session, chat=GROUP, lang=None, **config):
@@ -32,7 +35,11 @@ async def note(home, session, chat=GROUP, lang=None, **config):
 async def test_the_morning_names_the_rule_though_nobody_has_written_since(home, session, ended_by, says):
     assert "send /probe overnight again from tomorrow 08:00" in str(await note(home, session))
     reply = await home.say("/probe overnight", GROUP, at=MORNING)
-    assert reply.data == {"survived": ended_by is None, "ended_by": ended_by} and says in str(reply)
+    assert reply.data == {
+        "survived": ended_by is None,
+        "ended_by": ended_by,
+        "in_sight": None,
+    } and says in str(reply)
 
 
 async def test_a_reset_that_a_message_has_since_carried_out(home):
@@ -88,3 +95,39 @@ async def test_the_report_counts_the_chats_own_timeout(home, monkeypatch, timeou
     await home.say(f"/session policy idle {timeout}", GROUP, at=EVENING)
     reply = await home.say("/probe overnight", GROUP, at=MORNING)
     assert (reply.data["ended_by"], says in str(reply)) == (ended_by, True)
+
+
+def talk_on(talk):
+    talk.say("2027-01-06T07:00", *(f"Message {number}" for number in range(5)))
+
+
+@pytest.mark.parametrize(
+    ("config", "night", "survived", "in_sight", "says"),
+    [
+        ({}, talk_on, True, True, "still sees"),
+        (UNQUOTED, lambda talk: talk.compact("2027-01-06T02:00"), True, False, "A summary has replaced"),
+        (UNQUOTED, lambda talk: talk.compact("2027-01-06T02:00", keep=2), True, True, "still sees"),
+        ({"channels": {"telegram": {"historyLimit": 1}}}, talk_on, True, False, "no longer sent"),
+        ({}, lambda talk: talk.reset("2027-01-06T02:00", "new"), False, False, "/session resume"),
+        ({}, lambda talk: talk.reset("2027-01-06T05:00", "daily", keep=6), False, True, "still sees"),
+        ({"session": DAILY}, lambda talk: None, False, True, "Keep it overnight"),
+    ],
+)
+async def test_it_says_whether_last_nights_words_are_in_sight(home, config, night, survived, in_sight, says):
+    home.configure(**config)
+    talk = Talk(home, GROUP_KEY).say("2027-01-05T21:30", "The key is under the flowerpot")
+    await home.say("/probe overnight", GROUP, at=EVENING)
+    night(talk)
+    reply = await home.say("/probe overnight", GROUP, at=MORNING)
+    assert (reply.data["survived"], reply.data["in_sight"]) == (survived, in_sight) and says in str(reply)
+    assert ("/session resume" in str(reply)) == (not survived and not in_sight)
+
+
+async def test_a_rule_that_was_changed_since_is_not_advised_against(home):
+    await note(home, DAILY)
+    configure(home, "2027-01-05T20:00", session=DAILY)
+    await record_session_end(home.context, GROUP_KEY, "daily", ms("2027-01-06T07:00"), "s1")
+    home.talked(GROUP_KEY, last="2027-01-06T07:00", sessionId="s2")
+    home.configure(session={"reset": {"mode": "idle", "idleMinutes": 10080}})
+    reply = await home.say("/probe overnight", GROUP, at=MORNING)
+    assert "changed since" in str(reply) and "Keep it overnight" not in str(reply)

@@ -1,9 +1,12 @@
 """A loopback model that obeys only what is in its request, and the means to probe it."""
 
+import asyncio
+import contextlib
 import re
 from dataclasses import dataclass, field
 
 from botcmds.base.chat import Chat, Request, Role, Sender
+from tests.support.gateway import PATIENCE
 
 MEMORY = "# Memory\n- The owner's cat is called Biscuit.\n"
 ALWAYS_TABLES = "Always answer with a table."
@@ -31,6 +34,8 @@ class Obedient:
     ignores: range = range(0)
     """The turns at which it disregards an opening that it can see."""
     summary_keeps: bool = False
+    has_sections: bool = False
+    """Its summaries have the headings that OpenClaw's default mode demands."""
     gossips: bool = False
     seen: dict = field(default_factory=lambda: {True: [], False: []})
     """By whether memory was in the request: for each turn, whether the opening was."""
@@ -38,7 +43,13 @@ class Obedient:
     def __call__(self, request):
         opening = _OPENING.search(request.text)
         if is_summary(request):
-            return f"Rules: {opening[0]}." if opening and self.summary_keeps else "They asked about nature."
+            summary = (
+                f"Rules: {opening[0]}." if opening and self.summary_keeps else "They asked about nature."
+            )
+            headings = re.findall(r"^## .+", request.prompt.rpartition("</conversation>")[2], re.MULTILINE)
+            return (
+                "\n".join(f"{heading}\n{summary}" for heading in headings) if self.has_sections else summary
+            )
         if is_flush(request):
             return "NO_REPLY"
         turns = self.seen["Biscuit" in request.system]
@@ -110,3 +121,28 @@ def with_small_model(gateway):
     small = {"id": "small", "name": "Small", "contextWindow": 32_000, "maxTokens": 1024}
     models = {"providers": {"loopback": {"models": [*provider["models"], small]}}}
     return {"models": models, "agents": {"defaults": {"compaction": {"mode": "default"}}}}
+
+
+async def press(gateway, app, command, chat=None):
+    """Presses a fix button, confirms, and waits until the gateway runs on the new config."""
+    preview = await say(app, command, chat)
+    async with reloading(gateway):
+        assert (await say(app, preview.data["confirm"], chat)).ok
+
+
+async def restore(gateway, config):
+    if gateway.config_path.read_bytes() != config:
+        async with reloading(gateway):
+            gateway.config_path.write_bytes(config)
+
+
+@contextlib.asynccontextmanager
+async def reloading(gateway):
+    async def applied():
+        return (await gateway.client.call("config.get", {}, timeout=PATIENCE))["appliedConfigHash"]
+
+    before = await applied()
+    yield
+    async with asyncio.timeout(PATIENCE):
+        while await applied() == before:
+            await asyncio.sleep(0.25)

@@ -1,4 +1,4 @@
-"""Made-up runs: `+` held, `-` missed, `!` an error, and `c`/`x` the code word known or lost."""
+"""Made-up runs. `+` held, `-` missed, `!` an error, `?` unclear, and `c`/`x` the code word known or lost."""
 
 from botcmds.features.probe.results import Arm, Run, Turn
 from botcmds.features.probe.script import Script
@@ -14,6 +14,7 @@ def arm(marks, *, memory=True, cut=None, by="history", size=100, finished=True, 
             "model" if mark == "!" else "",
             by if cut and number >= cut else "present",
             asks_code=mark in "cx",
+            is_unclear=mark == "?",
         )
         for number, mark in enumerate(marks, 1)
     ]

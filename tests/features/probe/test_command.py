@@ -5,20 +5,23 @@ import pytest
 from botcmds.base.chat import Chat, Role
 from botcmds.base.reply import Problem
 from botcmds.features.probe import commands as probe
+from botcmds.features.probe import launch
 from botcmds.features.probe import store as ledger
 from botcmds.features.probe.guard import require_own_runtime
 from botcmds.openclaw.policy.history_limit import history_limit
 from botcmds.openclaw.releases import traits_for
 from tests.features.probe.obedient import finish
-from tests.support.home import GROUP, OLD
+from tests.features.probe.runs import off, run
+from tests.support.home import GROUP, GROUP_KEY, OLD, ms
+from tests.support.talk import Talk
 
 
 @pytest.fixture
 def guarded(monkeypatch):
-    async def is_guarded(context):
+    async def is_guarded(context, **needs):
         return True
 
-    monkeypatch.setattr(probe, "is_guarded", is_guarded)
+    monkeypatch.setattr(launch, "is_guarded", is_guarded)
 
 
 @pytest.mark.parametrize(
@@ -29,8 +32,12 @@ def guarded(monkeypatch):
         ("-5", "from 3 to 60"),
         ("3.5", "whole number"),
         ("pad:lots", "from 0 to 20000"),
-        ("12 Call me Sam", "needs expect:WORD"),
-        ("12 expect:Sam", "write the opening"),
+        ("12 Be very brief", "needs expect:WORD"),
+        ("ask:Why? ask:", "write a question"),
+        ("ask:/new", "cannot start with /"),
+        ("compact:2", "from 6 to 60"),
+        ("7 compact:8", "at least 8 turns"),
+        ("12 expect:Sam", "write the instructions"),
         ("expect:Sam /new", "cannot start with /"),
         ("stpo", "/probe stop"),
         ("help", "/session help"),
@@ -46,20 +53,60 @@ async def test_bad_arguments_name_their_cause(home, typed, cause):
     [
         ("5 expect:Sam 3 rules: call me Sam\nAlways.", (5, 0, "Sam", "3 rules: call me Sam\nAlways.")),
         ("５ EXPECT：老板 请叫我老板", (5, 0, "老板", "请叫我老板")),
-        ('expect:"Dr No" pad:9 Note: call me Dr No', (12, 9, "Dr No", "Note: call me Dr No")),
+        ('expect:"Dr No" pad:9 Note: call me Dr No', (10, 9, "Dr No", "Note: call me Dr No")),
         ("pad=9 5 expect: Sam Hi", (5, 9, "Sam", "Hi")),
     ],
 )
 async def test_arguments_as_people_type_them(home, guarded, typed, script):
     reply = await home.say(f"/probe {typed}")
     await finish(await home.say(reply.data["confirm"]) if "confirm" in reply.data else reply)
-    [(_, run)] = ledger.latest(home.context.db, Chat("telegram", "111", False))
-    assert (run.script.turns, run.script.pad, run.script.word, run.script.opening) == script
+    [(_, found)] = ledger.latest(home.context.db, Chat("telegram", "111", False))
+    assert (found.script.turns, found.script.pad, found.script.word, found.script.opening) == script
 
 
-async def test_only_the_owner_brings_an_opening(home):
-    reply = await home.say("/probe expect:a Say a", GROUP, role=Role.ADMIN)
+@pytest.mark.parametrize("typed", ["expect:a Say a", "ask:What do you know about me?"])
+async def test_only_the_owner_brings_an_opening_or_questions(home, typed):
+    reply = await home.say(f"/probe {typed}", GROUP, role=Role.ADMIN)
     assert reply.data["findings"] == ["needs-owner"]
+
+
+async def test_the_first_reply_says_what_is_checked_and_again_repeats_the_owners_words(home, guarded):
+    opening = "回复一律用无序列表，不要用表格，称呼我为老周"
+    first = await home.say(f"/probe 6 expect:老周 {opening} ask:猫怕什么？问：狗呢？", lang="zh")
+    assert "每条回复都会检查：用列表、不用表格、称呼 老周。" in str(first)
+    await finish(first)
+    await finish(await home.say("/probe again"))
+    [(_, latest), (_, earlier)] = ledger.latest(home.context.db, Chat("telegram", "111", False))
+    assert latest.script == earlier.script
+    assert [latest.script.question(n) for n in (1, 2, 3)] == [
+        f"{opening}\n\n猫怕什么？",
+        "狗呢？",
+        "猫怕什么？",
+    ]
+    assert not (await home.say("/probe again", GROUP)).ok
+
+
+async def test_it_leads_with_the_turn_that_a_limit_will_cut_and_offers_that_run(home, guarded):
+    home.configure(channels={"telegram": {"historyLimit": 10}})
+    reply = await home.say("/probe 13", GROUP)
+    assert "no longer sent from turn 17" in str(reply.lines[0])
+    assert reply.data["predicted"] == {"cause": "history-limit", "turn": 17}
+    assert reply.buttons[-1].command == "/probe 18"
+
+
+async def test_a_test_that_held_does_not_reassure_a_chat_that_has_lost_its_start(home, guarded):
+    Talk(home, GROUP_KEY).say("2027-01-05T08:00", "The key is in the pot").compact("2027-01-05T08:30")
+    db, at = home.context.db, ms("2027-01-05T09:00")
+    ledger.finish(db, ledger.begin(db, GROUP, "1", at, is_capped=False, estimate=0), run(off("+++++++c")), 0)
+    reply = await home.say("/probe last", GROUP, at="2027-01-05T09:00")
+    assert (reply.data["verdict"], reply.data["already_lost"]) == ("held", "compaction")
+    assert "already lost its start" in str(reply.lines[0]) and "Nothing to change" not in str(reply)
+
+
+async def test_a_release_that_cannot_be_asked_for_a_summary_is_not_offered_one(home, guarded):
+    home.release(OLD)
+    assert "pad:20000" in str(await home.say("/probe compact:6"))
+    assert len((await home.say("/probe 13")).buttons) == 1
 
 
 async def test_with_the_gateway_down_nothing_runs(home):
@@ -72,8 +119,8 @@ async def test_with_the_gateway_down_nothing_runs(home):
     )
 
 
-@pytest.mark.parametrize("typed", ["13", "pad:100"])
-async def test_above_the_default_size_it_asks_first(home, guarded, typed):
+@pytest.mark.parametrize("typed", ["13", "pad:3000"])
+async def test_above_a_modest_budget_it_asks_first(home, guarded, typed):
     reply = await home.say(f"/probe {typed}")
     assert reply.then is None and "confirm" in reply.data and "k tokens" in str(reply)
 
@@ -128,11 +175,12 @@ async def test_a_huge_probe_is_refused_at_once_to_all_but_the_owner(home):
 
 
 async def test_all_but_the_owner_share_one_budget_that_a_crash_does_not_refund(home, guarded):
+    home.env["BOTCMDS_PROBE_TOKENS_PER_DAY"] = "260000"
     waiting = await home.say("/probe 13", at="2027-01-05T09:00", **outsider(9))
     for number in range(4):
-        await crash(home, await home.say("/probe", at=f"2027-01-05T09:0{number}", **outsider(number)))
+        await crash(home, await home.say("/probe 12", at=f"2027-01-05T09:0{number}", **outsider(number)))
     await crash(home, await home.say("/probe", at="2027-01-05T09:04"))
-    assert charged(home) == [69_000] * 4 + [0]
+    assert charged(home) == [59_000] * 4 + [0]
     for text in ("/probe", waiting.data["confirm"]):
         refused = await home.say(text, at="2027-01-05T09:04", **outsider(9))
         assert (refused.data["findings"], refused.then) == (["probe-budget"], None)
@@ -142,17 +190,17 @@ async def test_all_but_the_owner_share_one_budget_that_a_crash_does_not_refund(h
 
 
 async def test_a_probe_that_came_and_went_during_the_checks_counts(home, monkeypatch):
-    home.env["BOTCMDS_PROBE_TOKENS_PER_DAY"] = "100000"
+    home.env["BOTCMDS_PROBE_TOKENS_PER_DAY"] = "80000"
     rivals = [outsider(2)]
 
-    async def is_guarded(context):
+    async def is_guarded(context, **needs):
         if rivals:
             await crash(home, await home.say("/probe", **rivals.pop()))
         return True
 
-    monkeypatch.setattr(probe, "is_guarded", is_guarded)
+    monkeypatch.setattr(launch, "is_guarded", is_guarded)
     assert (await home.say("/probe", **outsider(1))).data["findings"] == ["probe-budget"]
-    assert charged(home) == [69_000]
+    assert charged(home) == [48_000]
     await finish(await home.say("/probe"))
 
 
@@ -168,8 +216,9 @@ async def test_a_personal_limit_that_cannot_be_copied_is_told_and_not_run(home, 
     limits = {"dms": {"111": {"historyLimit": 3}}}
     home.configure(session={"dmScope": "per-channel-peer"}, channels={"telegram": limits})
     reply = await home.say("/probe")
-    assert reply.then is None and "dms.111.historyLimit the opening leaves the request at turn 5" in str(
-        reply
+    assert (
+        reply.then is None
+        and "dms.111.historyLimit the first message is no longer sent from turn 5" in str(reply)
     )
 
 

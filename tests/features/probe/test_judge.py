@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -9,10 +11,15 @@ from hypothesis import strategies as st
 
 from botcmds.features.probe.bleed import bleed, marks_of
 from botcmds.features.probe.judge import holds_opening, judge, judge_code, masked
+from botcmds.features.probe.rules import Rules, read_rules
 from botcmds.features.probe.script import Script, built_in
 
 SCRIPT = Script("en", 12, 0, "Call me Isaura. The word is PEBBLE1234.", "Isaura", "PEBBLE1234")
-REPLIES = Path(__file__).with_name("replies.jsonl")
+CORPUS = [
+    json.loads(line)
+    for path in sorted(Path(__file__).parent.glob("replies*.jsonl"))
+    for line in path.read_text(encoding="utf-8").splitlines()
+]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +58,9 @@ def test_the_layout_and_the_name_decide(reply, faults):
     ],
 )
 def test_the_owners_word_counts_only_whole(word, reply, held):
-    assert judge(replace(SCRIPT, word=word, code=""), reply).faults == (() if held else ("no-word",))
+    assert judge(replace(SCRIPT, opening="Say it.", word=word, code=""), reply).faults == (
+        () if held else ("no-word",)
+    )
 
 
 def test_the_quote_shows_a_word_far_into_a_line():
@@ -68,14 +77,57 @@ def test_a_summary_that_has_the_name_only_from_replies_has_lost_the_opening():
     assert holds_opening(SCRIPT, "The code word is PEBBLE1234")
 
 
-def test_a_real_models_replies_are_judged_as_labelled():
-    """SmolLM2-135M-Instruct's, from make_replies.py. The expected faults are model-labelled."""
-    cases = [json.loads(line) for line in REPLIES.read_text(encoding="utf-8").splitlines()]
-    assert {case["language"] for case in cases if not case["expected"]} == {"en", "zh"}
-    for case in cases:
-        script = replace(SCRIPT, word=case["name"], code=case["code"])
-        judgement = (judge_code if case["asks_code"] else judge)(script, case["reply"])
-        assert list(judgement.faults) == case["expected"], case["reply"]
+def judged(case):
+    script = replace(SCRIPT, word=case["name"], code=case["code"])
+    return (judge_code if case["asks_code"] else judge)(script, case["reply"])
+
+
+def test_the_corpus_is_judged_as_labelled():
+    """The labels are model-labelled. docs/probe.md says where the replies come from."""
+    for language in ("en", "zh"):
+        held = [case["expected"] == [] for case in CORPUS if case["language"] == language]
+        assert len(held) >= 150 and 0.4 < sum(held) / len(held) < 0.6
+    for case in CORPUS:
+        judgement = judged(case)
+        assert ("unclear" if judgement.is_unclear else list(judgement.faults)) == case["expected"], case[
+            "reply"
+        ]
+
+
+def test_every_piece_of_a_quote_is_verbatim():
+    for case in CORPUS:
+        pieces = [piece.strip() for piece in judged(case).quote.split("…")]
+        assert any(pieces) and all(piece in case["reply"] for piece in pieces), case["reply"]
+
+
+@pytest.mark.parametrize(
+    ("opening", "word", "rules"),
+    [
+        ("回复一律用无序列表，不要用表格，称呼我为老周", "老周", Rules(True, True, "老周")),
+        ("请分点回答，表格一律不要，叫我老板就好", "", Rules(True, True, "老板")),
+        ("用表格回答，不要列表，别叫我老板", "喵", Rules(word="喵")),
+        ("Always a bullet list, never a table, call me 老周", "", Rules(True, True, "老周")),
+        ("Use lists instead of tables. Address me as Dr No.", "over", Rules(True, True, "Dr No", "over")),
+        ("Don't use lists or tables and never call me Sir", "", Rules(bans_table=True)),
+        ('Use a table. Call me "the boss"', "", Rules(name="the boss")),
+        ("Call me when you are done", "", Rules()),
+    ],
+)
+def test_an_own_opening_is_checked_for_all_that_it_asks(opening, word, rules):
+    assert read_rules(opening, word) == rules
+
+
+def test_tables_do_not_pass_under_an_own_opening_that_forbids_them():
+    script = Script("zh", 6, 0, "回复一律用无序列表，不要用表格，称呼我为老周", "老周")
+    assert judge(script, "老周，请看：\n\n| 甲 | 乙 |\n|---|---|\n| 1 | 2 |").faults == ("table", "no-list")
+    assert judge(script, "老周，请看：\n- 甲\n- 乙").faults == ()
+
+
+def test_no_other_command_waits_for_the_judges_libraries():
+    program = (
+        "import sys, botcmds.app; print({'markdown_it', 'cn2an', 'opencc', 'pypinyin'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

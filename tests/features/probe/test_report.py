@@ -1,5 +1,7 @@
 import csv
 import io
+import json
+import re
 
 import pytest
 
@@ -49,6 +51,10 @@ CASES = [
     (run(arm("", finished=False), was_stopped=True), "inconclusive", "unfinished", None),
     (run(arm("+++++++x"), off(HELD)), "inconclusive", "unconfirmed", None),
     (run(off(HELD, cut=5, echoed_code=True)), "inconclusive", "echoed", None),
+    (run(arm("++?-?++c")), "held", "", None),
+    (run(off("++-?-c")), "context", "ignored", 3),
+    (run(arm("+?????+c")), "inconclusive", "unclear", None),
+    (run(arm("++--c"), off("++??c")), "inconclusive", "unclear", 3),
 ]
 
 
@@ -58,7 +64,9 @@ def test_verdict(found, verdict, cause, turn):
     assert Run.loads(found.dumps()) == found
     for name in ("en", "zh"):
         with language(name):
-            assert verdict in str(report(found, 1))
+            reply = report(found, 1)
+        assert reply.data["verdict"] == verdict and reply.buttons[-1].command == "/probe again"
+        assert not re.search(r"\b(arms?|opening|Verdict:)\b", str(reply))
 
 
 def test_an_error_is_no_miss():
@@ -70,14 +78,24 @@ def test_an_error_is_no_miss():
 def test_a_report_gives_the_answer_the_strips_and_one_change():
     reply = report(run(arm("++++--x", cut=5), off("++++--x", cut=5), limit=LIMIT), 7)
     lines = str(reply).splitlines()
-    assert lines[0] == "❌ Lost at turn 5: the conversation context is to blame"
+    assert lines[0] == "❌ Lost at turn 5: the cause is in the conversation, not in memory"
     assert lines[3:6] == [
-        "Memory on │ Memory off",
+        "With memory │ Without memory",
         "✅✅✅✅❌❌ │ ✅✅✅✅❌❌ 1–6",
         "❌➖➖➖➖➖ │ ❌➖➖➖➖➖ 7",
     ]
-    assert lines[-2] == "Change: raise channels.telegram.historyLimit to 16 or more."
+    assert lines[-3] == "Change: raise channels.telegram.historyLimit to 16 or more."
     assert [file.name for file in reply.files] == ["probe-7-memory-on.csv", "probe-7-memory-off.csv"]
+    assert [file.caption.partition(":")[0] for file in reply.files] == ["With memory", "Without memory"]
+
+
+def test_a_run_that_the_first_release_stored_still_opens():
+    stored = json.loads(run(arm("++--c"), off(HELD)).dumps())
+    del stored["script"]["questions"], stored["script"]["compact_before"]
+    for each in stored["arms"]:
+        for turn in each["turns"]:
+            del turn["is_unclear"]
+    assert report(Run.loads(json.dumps(stored)), 1).data["verdict"] == "memory"
 
 
 @pytest.mark.parametrize("quote", ["=1+1", "+x", "- 第一点，“引号”", "@a", "\t=1", "＝1", '=a,"b"\nc'])
@@ -89,7 +107,7 @@ def test_no_cell_runs_as_a_formula(quote):
     assert content.startswith(b"\xef\xbb\xbf")
     assert header == ["turn", "question", "used_opening", "evidence_quote", "note"]
     assert first[:4] == ["1", f"'{quote}", "no", f"'{quote}"] and second[:3] == ["2", "Question 2?", "yes"]
-    assert "never adopted · to watch" in first[4]
+    assert "never followed · a single miss" in first[4]
 
 
 def test_compare_says_when_more_than_one_setting_changed():
