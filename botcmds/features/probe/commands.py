@@ -25,7 +25,7 @@ from botcmds.sessions.advice import Advice, raise_history_limit, reset_later
 from botcmds.sessions.describe import format_count
 
 
-async def run(call: Call, options: Options) -> Reply:
+async def run(call: Call, options: Options, language: str = "") -> Reply:
     turns, pad, word, opening, questions, compact_before = options
     if opening or questions:
         await call.require(Role.OWNER)
@@ -35,7 +35,7 @@ async def run(call: Call, options: Options) -> Reply:
             t("Fill the model's window instead, which costs more: `/probe pad:20000`"),
         )
     workspace = await asyncio.to_thread(read_workspace, call.view, call.conversation)
-    script = Script(current_language(), turns, pad, opening, word)
+    script = Script(language or current_language(), turns, pad, opening, word)
     if not opening:
         script = built_in(script.language, turns, pad, SystemRandom(), workspace.text + " ".join(questions))
     script = replace(script, questions=questions, compact_before=compact_before)
@@ -64,9 +64,8 @@ async def again(call: Call) -> Reply:
     """The same test under today's settings, with a new made-up name."""
     script = _last_run(call)[1].script
     word, opening = ("", "") if script.code else (script.word, script.opening)
-    return await run(
-        call, Options(script.turns, script.pad, word, opening, script.questions, script.compact_before)
-    )
+    options = Options(script.turns, script.pad, word, opening, script.questions, script.compact_before)
+    return await run(call, options, script.language)
 
 
 async def stop(call: Call) -> Reply:

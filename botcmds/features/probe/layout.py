@@ -21,6 +21,7 @@ _COUNTERS = (
     re.compile(r"(?:[A-Za-z]|[IVX]{2,4}|[ivx]{2,4})[.)]\s|(?i:step) \d+"),
     re.compile(r"[①-⒛❶-➓㈠-㈩]"),
 )
+_FOOTNOTE_MARK = re.compile(r"[①-⒛❶-➓]|[\[【]\d+[\]】]")
 _NOTES_HEADING = re.compile(
     r"\W*(?:sources?|references?|footnotes?|notes?|参考\w{0,2}|来源|注释?|备注)\W*", re.IGNORECASE
 )
@@ -104,6 +105,10 @@ def _first_item(prose: dict[int, str], kinds: dict[int, str]) -> str:
 def _is_the_answer(prose: dict[int, str], number: int) -> bool:
     """A lone item is a list if it is the answer, and not a footnote or a signature under the answer."""
     before = [line.strip(" *_") for each, line in prose.items() if each < number]
+    # A footnote's mark has already stood in the text.
+    mark = _FOOTNOTE_MARK.match(prose[number])
+    if mark and any(mark[0] in line for line in before):
+        return False
     return not before or before[-1].endswith((":", "：")) or sum(map(len, before)) <= len(prose[number]) + 4
 
 

@@ -1,11 +1,17 @@
 """Collect a small real model's replies to the probe's scripts, for the judge's test.
 
-    python -m tests.features.probe.make_replies > replies.jsonl    # needs torch and transformers
+    python -m tests.features.probe.make_replies MODEL SEED... > replies_new.jsonl
+
+It needs torch and transformers. replies.jsonl is from HuggingFaceTB/SmolLM2-135M-Instruct with seeds 1 and 2,
+and replies_360m.jsonl from HuggingFaceTB/SmolLM2-360M-Instruct with seed 3, and the first seven of each
+language with seed 4.
 
 Each line still needs its `expected` faults, from a reader who has not seen the judge's answer.
 """
 
 import json
+import sys
+from itertools import product
 from random import Random
 
 import torch
@@ -13,7 +19,6 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from botcmds.features.probe.script import built_in
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TURNS = (1, 2, 3, 4, 5, 8)
 # So small a model seldom takes up the opening by itself. An earlier reply that obeys it helps.
 EXAMPLES = {
@@ -41,11 +46,11 @@ def conversations(script):
     yield "opening cut", True, [code]
 
 
-def main():
+def main(name, *seeds):
     torch.set_num_threads(1)
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
-    for language, seed in (("en", 1), ("en", 2), ("zh", 1), ("zh", 2)):
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    for language, seed in product(("en", "zh"), map(int, seeds)):
         script = built_in(language, 12, 0, Random(seed))
         torch.manual_seed(seed)
         for setup, asks_code, messages in conversations(script):
@@ -59,4 +64,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
