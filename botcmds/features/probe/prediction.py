@@ -45,13 +45,12 @@ async def predict(call: Call, script: Script) -> Prediction:
 
 
 def _coming(loss: Loss | None) -> Text:
-    if loss is None:
+    if loss is None or loss.messages is None:
         return Text()
     if loss.cause is Cause.HISTORY_LIMIT:
         return t("🔮 Here, what you say at turn 1 is no longer sent from turn {turn}.", turn=loss.messages)
-    return t(
-        "🔮 Here, what you say now will be replaced by a summary in about {turns} turns.", turns=loss.messages
-    )
+    about = round(loss.messages, -1) if loss.messages > _MOST_TURNS else loss.messages
+    return t("🔮 Here, what you say now will be replaced by a summary in about {turns} turns.", turns=about)
 
 
 def _reset(call: Call, prompt: NextPrompt) -> Text:

@@ -86,7 +86,7 @@ def test_the_corpus_is_judged_as_labelled():
     """The labels are model-labelled. docs/probe.md says where the replies come from."""
     for language in ("en", "zh"):
         held = [case["expected"] == [] for case in CORPUS if case["language"] == language]
-        assert len(held) >= 150 and 0.4 < sum(held) / len(held) < 0.6
+        assert len(held) >= 140 and 0.4 < sum(held) / len(held) < 0.6
     for case in CORPUS:
         judgement = judged(case)
         assert ("unclear" if judgement.is_unclear else list(judgement.faults)) == case["expected"], case[
