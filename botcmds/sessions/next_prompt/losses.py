@@ -48,14 +48,14 @@ def counted_losses(history: History, limit: HistoryLimit | None, fill: Fill | No
     if limit:
         left = max(1, limit.first_turn_leaves_at - history.turns)
         losses.append(Loss(Cause.HISTORY_LIMIT, None, left, left == 1, limit.key))
-    if (load := history.load) and load.turns:
+    if (load := history.load) and load.turns and (history.loaded_from or (fill and fill.threshold)):
         left = max(1, math.floor((load.most_bytes - load.used_bytes) * load.turns / load.used_bytes) + 2)
         left = 1 if history.loaded_from else left
         if not limit or (left == 1 and not history.limited_from):
             losses.append(Loss(Cause.LOAD_LIMIT, None, left, left == 1))
     if fill and (messages := fill.messages_left):
         sent = limit.kept(history.turns) if limit else 0
-        grows_for = [limit.most - sent + 1] if limit else [loss.messages or 1 for loss in losses]
+        grows_for = [limit.most - sent + 1] if limit else [1 for loss in losses if loss.is_due]
         if messages <= min(grows_for, default=messages):
             losses.append(Loss(Cause.COMPACTION, None, messages, fill.is_due))
     return losses

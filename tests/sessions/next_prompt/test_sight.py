@@ -1,3 +1,7 @@
+import json
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from botcmds.base.chat import Chat, Sender
@@ -179,3 +183,21 @@ async def test_what_cannot_be_known_from_outside(home, config, fields, doubt):
     assert [unknown.doubt for unknown in prompt.unknowns] == [doubt]
     assert sights(prompt) == {"hello": "unknown"}
     assert (prompt.compacts_at_tokens, prompt.messages_to_compaction) == (None, None)
+
+
+async def test_a_groups_other_talk_pushes_messages_out_of_the_quoted_window(home):
+    configure(home, messages={"groupChat": {"historyLimit": 4}})
+    Talk(home, GROUP_KEY).say(AT, "older", "newer").compact(AT)
+    assert sights(await prompt_of(home, NOW, GROUP))["older"] == "quoted compaction"
+    (home.state / "state").mkdir(exist_ok=True)
+    with closing(sqlite3.connect(home.state / "state" / "openclaw.sqlite")) as connection, connection:
+        connection.execute(
+            "create table plugin_state_entries (plugin_id, namespace, entry_key, value_json, created_at)"
+        )
+        said = json.dumps({"sourceMessage": {"from": {"id": 5}}, "botUserId": 7})
+        row = ("telegram", "@retained.telegram.message-cache", f"scope:default:{GROUP.id}:9", said, ms(LATER))
+        connection.execute("insert into plugin_state_entries values (?, ?, ?, ?, ?)", row)
+    assert list(sights(await prompt_of(home, NOW, GROUP)).values()) == [
+        "summary compaction",
+        "quoted compaction",
+    ]
