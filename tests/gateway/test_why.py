@@ -1,6 +1,7 @@
-"""Resets of each kind by the real gateway, explained and undone."""
+"""Each way in which the real gateway forgets, explained and undone."""
 
 import asyncio
+import json
 import re
 import sqlite3
 import uuid
@@ -16,8 +17,9 @@ from botcmds.base.durations import HOUR
 from botcmds.base.times import moment_of
 from tests.support import telegram
 from tests.support.bridged import bridged, install_bridge
-from tests.support.gateway import PATIENCE
+from tests.support.gateway import PATIENCE, merged
 from tests.support.home import until
+from tests.support.model import Failure
 from tests.support.talk import stamp
 
 pytestmark = [
@@ -32,11 +34,15 @@ RULES = {
     "group": {"mode": "idle", "idleMinutes": 180},
     "thread": {"mode": "daily", "atHour": FAR_FROM_NOW},
 }
+MODELS = [
+    {"id": name, "name": name, "contextWindow": 200_000, "maxTokens": 4096} for name in ("model", "other")
+]
 GATEWAY = {
     "start": False,
     "env": {"TZ": "UTC"},
     "config": {
         "session": {"dmScope": "per-channel-peer", "resetByType": RULES},
+        "models": {"providers": {"loopback": {"models": MODELS}}},
         "agents": {"defaults": {"compaction": {"mode": "default", "keepRecentTokens": 10}}},
     },
 }
@@ -44,7 +50,9 @@ A_NIGHT = 25 * HOUR
 FACT = "KIWI-4711"
 DM = Chat("telegram", "111", False)
 TOPIC = Chat("telegram", "-100777", True, "42")
-IDLE, UNWATCHED, NEW, TIMEOUT, COMPACTED = (Chat("telegram", f"-{n}", True) for n in range(1, 6))
+IDLE, UNWATCHED, NEW, TIMEOUT, COMPACTED, REWOUND, SWITCHED = (
+    Chat("telegram", f"-{n}", True) for n in range(1, 8)
+)
 
 
 def key_of(chat):
@@ -146,6 +154,10 @@ async def test_an_idle_reset_is_announced_once_explained_and_undone(today):
         why = await command(app, "/session why")
         assert "an idle reset" in why.splitlines()[0]
         assert f"session.resetByType.{'direct' if is_new else 'group'}.idleMinutes" in why
+        carried = re.findall(r"last (\d+) messages were carried over", why)
+        sent = re.findall(r"Small talk \d+", "".join(each for each in forgetful.texts("user")[:-1]))
+        assert carried == ["6"] * is_new == [str(2 * len(set(sent)))] * bool(sent)
+        assert ("afresh" in why) != is_new
         assert "is back" in await command(app, "/session resume")
         assert FACT in (await talk(today, chat, "And now?")).text
         assert FACT not in (await talk(today, UNWATCHED, "And here?")).text
@@ -183,3 +195,65 @@ async def test_a_daily_reset_a_manual_one_a_compaction_and_a_timeout(today):
         assert len((await ask(app, TIMEOUT, "/session log")).data["events"]) == 2
         assert "is back" in str(await ask(app, TIMEOUT, "/session resume"))
         assert FACT in (await talk(today, TIMEOUT, "What was the safe code?")).system
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def app(today):
+    app = App(today.env)
+    yield app
+    await app.close()
+
+
+async def reconfigure(gateway, changes):
+    config = merged(json.loads(gateway.config_path.read_bytes()), changes)
+    await gateway.stop()
+    gateway.config_path.write_text(json.dumps(config), encoding="utf-8")
+    await gateway.start()
+
+
+@pytest.mark.releases("new")
+async def test_a_rewind(today, app):
+    for text in ("Hello.", f"The gate code is {FACT}."):
+        await talk(today, REWOUND, text)
+    assert (await ask(app, REWOUND, "/session why")).data["causes"] == []
+    store = (await app.context.openclaw.view()).store("main")
+    await until(lambda: not store.is_answering(store.get(key_of(REWOUND))))
+    events = store.events(store.current(store.get(key_of(REWOUND))), newest_first=True)
+    entry_id = next(event["id"] for _, event in events if FACT in json.dumps(event))
+    await today.client.call("sessions.rewind", {"sessionKey": key_of(REWOUND), "entryId": entry_id})
+    # Over RPC, as Telegram would quote its own copy of the group's messages.
+    request = await today.agent_turn("What was the gate code?", key_of(REWOUND))
+    assert "Hello." in request.text
+    assert FACT not in request.text
+    assert (await ask(app, REWOUND, "/session why")).data["causes"] == ["rewind"]
+
+
+@pytest.mark.releases("new")
+async def test_a_switch_of_model(today, app):
+    for text in (f"The shed code is {FACT}.", "/model loopback/other"):
+        await talk(today, SWITCHED, text)
+    request = await talk(today, SWITCHED, "What was the shed code?")
+    assert (request.body["model"], FACT in request.text) == ("other", True)
+    reply = await ask(app, SWITCHED, "/session why")
+    assert (reply.data["causes"], reply.data["most_likely"]) == (["model-switch"], None)
+    assert "from loopback/model to loopback/other" in str(reply)
+
+
+@pytest.mark.releases("new")
+async def test_a_changed_dm_scope_and_then_a_fallback(today, app):
+    await talk(today, DM, f"The attic code is {FACT}.")
+    fallbacks = {"defaults": {"model": {"fallbacks": ["loopback/other"]}}}
+    await reconfigure(today, {"session": {"dmScope": "main"}, "agents": fallbacks})
+    await talk(today, DM, "What was the attic code?")
+    reply = await ask(app, DM, "/session why")
+    assert reply.data["most_likely"] == "dm-scope"
+    assert reply.buttons[0].command == "/session policy fix dms separate"
+    assert FACT not in (await today.agent_turn("And the attic code?")).text
+
+    today.model.answer = lambda request: (
+        "Here." if request.body["model"] == "other" else Failure(404, "model not found")
+    )
+    await today.turn("Are you there?", expect="Here")
+    store = (await app.context.openclaw.view()).store("main")
+    await until(lambda: store.get("agent:main:main").fallback)
+    assert "its fallback loopback/other answered" in str(await ask(app, DM, "/session why"))

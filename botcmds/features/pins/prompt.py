@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from botcmds.base.chat import Chat
+from botcmds.base.reply import Problem
 from botcmds.base.text import utf16_length
 from botcmds.core.access import owners
 from botcmds.core.context import Context
@@ -24,6 +25,8 @@ from botcmds.openclaw.channels.keys import (
 )
 from botcmds.openclaw.config.accounts import DEFAULT_AGENT
 from botcmds.openclaw.memory.files import Obstacle, find_memory
+from botcmds.openclaw.memory.workspace import kept_out_by_runtime
+from botcmds.openclaw.prompt.model import model_of
 from botcmds.openclaw.view import View
 from botcmds.sessions.audience import is_same_person, owner_dms
 from botcmds.sessions.turns import groups_share_main, keys_of, only_person_at
@@ -51,7 +54,7 @@ async def notes_for(context: Context, session_key: str, chat: Chat | None) -> st
     """Empty if there are none. Without a `chat`, the key has to tell whose turn it is."""
     notes = _Notes(context, await context.openclaw.working_view(may_lag=True))
     if not (is_room(session_key) or (chat and chat.is_group)):
-        await notes.find_unseen([agent_of(session_key) or DEFAULT_AGENT])
+        await notes.find_unseen([agent_of(session_key) or DEFAULT_AGENT], session_key)
     return notes.text(session_key, chat)
 
 
@@ -62,7 +65,7 @@ async def publish(context: Context, view: View) -> None:
         return
     notes = _Notes(context, view)
     # While botcmds is away, nobody notices that the file has lost a pin or is left out.
-    await notes.find_unseen(view.agents(), counts_on_file=False)
+    await notes.find_unseen(view.agents(), None)
     # Under the write lock, an older set cannot be published over a newer one.
     try:
         with context.db.transaction(durable=False):
@@ -78,13 +81,14 @@ class _Notes:
         self._store = PinStore(context.db, context.openclaw.locations)
         self._unseen: dict[str, set[int]] = {}
 
-    async def find_unseen(self, agents: list[str], *, counts_on_file: bool = True) -> None:
-        """Note the owner's pins that each agent's MEMORY.md should bring to the prompt, and does not."""
+    async def find_unseen(self, agents: list[str], key: str | None) -> None:
+        """Note the owner's pins that each agent's MEMORY.md should bring to the prompt, and does not.
+
+        Without the `key` of a conversation, the file is not counted on at all.
+        """
         if self._view and (pins := [pin for pin in self._store.in_files() if pin.was_typed]):
             for agent in agents:
-                self._unseen[agent] = await asyncio.to_thread(
-                    _unseen, self._view, agent, pins, counts_on_file
-                )
+                self._unseen[agent] = await asyncio.to_thread(_unseen, self._view, agent, pins, key)
             self._store = PinStore(self._context.db, self._context.openclaw.locations)
 
     def text(self, key: str, chat: Chat | None) -> str:
@@ -165,13 +169,20 @@ class _Notes:
                 yield key, Chat(channel, chat_id, True, thread)
 
 
-def _unseen(view: View, agent: str, pins: list[Pin], counts_on_file: bool) -> set[int]:
+def _unseen(view: View, agent: str, pins: list[Pin], key: str | None) -> set[int]:
     memory = find_memory(view, agent)
     pins = [pin for pin in pins if pin.file == memory_file.real_path(memory)]
     if not pins or memory.obstacle is Obstacle.INJECTION_OFF:
         return set()
     loaded = ""
-    if counts_on_file and memory.obstacle is None:
+    if key and memory.obstacle is None and not _is_kept_out(view, agent, key):
         with suppress(OSError):  # OpenClaw cannot read it either.
             loaded = memory_file.loaded_text(memory, memory.path.read_bytes())
     return {pin.id for pin in pins if not mentions(loaded, pin.text)}
+
+
+def _is_kept_out(view: View, agent: str, key: str) -> bool:
+    entry = None
+    with suppress(Problem):  # The config alone then says what runs the turn.
+        entry = view.store(agent).get(key)
+    return kept_out_by_runtime(view, agent, key, model_of(view, agent, entry).runtime) is not None

@@ -14,7 +14,7 @@ from botcmds.features.pins.block import Item
 from botcmds.features.pins.memory_file import Reading, real_path
 from botcmds.features.pins.pin import Pin, State, mentions
 from botcmds.features.pins.store import PinStore
-from botcmds.openclaw.memory.files import MAX_BYTES
+from botcmds.openclaw.memory.files import MAX_BYTES, MemoryFile
 from botcmds.openclaw.memory.trust import Trust
 
 _HIGHEST_ADOPTED_ID = 10**9
@@ -50,6 +50,10 @@ class Reconciliation:
     @property
     def lost(self) -> list[Pin]:
         return [pin for pin in self.missing if pin.state == State.PINNED]
+
+    @property
+    def memory(self) -> MemoryFile:
+        return self._reading.memory
 
     def overflow(self) -> int:
         """By how many UTF-16 units the block ends past the part that is kept however the file grows."""

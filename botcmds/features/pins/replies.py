@@ -6,7 +6,10 @@ from botcmds.base.text import Text, code, excerpt, join, plain
 from botcmds.core.call import Call
 from botcmds.features.pins.pin import Pin, Target
 from botcmds.features.pins.sync import Hindrance, Synced
-from botcmds.openclaw.memory.files import Obstacle
+from botcmds.openclaw.memory import workspace
+from botcmds.openclaw.memory.files import NAME, MemoryFile, Obstacle, file_cap
+from botcmds.openclaw.prompt.model import model_of
+from botcmds.sessions import advice
 from botcmds.sessions.audience import ANYONE, GROUPS, Reader
 from botcmds.sessions.memory_warnings import memory_warnings, possible_owner
 from botcmds.sessions.turns import only_person_at
@@ -64,10 +67,14 @@ def file_audience(call: Call, pin: Pin, synced: Synced, readers: list[Reader]) -
     memory = synced.reading.memory
     if memory.obstacle is Obstacle.INJECTION_OFF:
         return []
+    is_bridged = pin.was_typed and call.context.bridge.adds_to_prompts(call.view)
+    bridged = [t("The assistant gets it from botcmds in your private chats, from the next message.")]
     if memory.obstacle or pin.id not in (each.id for each in synced.present):
-        is_bridged = pin.was_typed and call.context.bridge.adds_to_prompts(call.view)
-        lines = [t("The assistant gets it from botcmds in your private chats, from the next message.")]
-        return lines * is_bridged + why_waiting(synced)
+        return bridged * is_bridged + why_waiting(synced)
+    if not call.chat.is_group and (cause := _kept_out_here(call)):
+        if is_bridged:
+            return [*bridged, cause]
+        return [plain("⚠️ ") + cause, t("With `botcmds install`, the assistant gets your pins all the same.")]
     traits = call.view.possible_traits
     is_read_once = call.view.agent_setting(call.conversation.agent, "contextInjection") == "continuation-skip"
     if all(each.memory_reloads for each in traits) and not is_read_once:
@@ -83,6 +90,17 @@ def file_audience(call: Call, pin: Pin, synced: Synced, readers: list[Reader]) -
     if readers and call.is_private:
         lines.append(t("It can come up with: {readers}", readers=name_readers(readers)))
     return lines
+
+
+def _kept_out_here(call: Call) -> Text | None:
+    view, conversation = call.view, call.conversation
+    runtime = model_of(view, conversation.agent, conversation.entry).runtime
+    match workspace.kept_out_by_runtime(view, conversation.agent, conversation.key, runtime):
+        case workspace.Hindrance.CODEX:
+            return t("Under Codex, `MEMORY.md` is only searchable: the assistant has to think of looking.")
+        case workspace.Hindrance.SANDBOX:
+            return t("`MEMORY.md` is not loaded here, as this chat runs in a sandbox.")
+    return None
 
 
 def file_warnings(call: Call, synced: Synced) -> list[Text]:
@@ -192,6 +210,19 @@ def fullness(call: Call, synced: Synced) -> list[Text]:
     if length > memory.cap and not memory.obstacle:
         lines.append(t("OpenClaw drops its middle and keeps the top, where the pins are."))
     return lines
+
+
+def how_to_make_room(call: Call, memory: MemoryFile, excess: int) -> list[Text]:
+    """Names the cap that binds. Pins lie in the file's head, which is only part of what a cap lets in."""
+    is_total = memory.cap < file_cap(call.view, call.conversation.agent, NAME)
+    room = advice.make_room(call, memory.cap + 2 * excess)
+    name = "bootstrapTotalMaxChars" if is_total else "bootstrapMaxChars"
+    key = next((key for key in (room.keys if room else ()) if key.endswith(name)), f"agents.defaults.{name}")
+    if is_total:
+        line = t("The other workspace files leave it little room. Shorten them, or raise `{key}`.", key=key)
+    else:
+        line = t("Shorten the fact or the top of the file, or raise `{key}`.", key=key)
+    return [line, room.line] if room else [line]
 
 
 def what_to_forget(pins: list[Pin]) -> list[Text]:

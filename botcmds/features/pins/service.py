@@ -20,7 +20,7 @@ from botcmds.features.pins.reconcile import Reconciliation
 from botcmds.features.pins.store import PinStore
 from botcmds.features.pins.sync import FileSync, Synced, file_syncs, sole_writer
 from botcmds.openclaw.channels import channel_named
-from botcmds.openclaw.memory.files import Obstacle, find_memory, memory_path
+from botcmds.openclaw.memory.files import MemoryFile, Obstacle, find_memory, memory_path
 from botcmds.sessions.audience import Reader, is_same_person, other_readers
 from botcmds.sessions.memory_warnings import obstacle_lines
 
@@ -236,7 +236,9 @@ class PinService:
         waiting = [p for p in self.store.in_files() if p.file == self.file and p not in synced.present]
         limit, _ = synced.reading.memory.head_and_tail(10**9)
         if (excess := prompt.size_of(waiting) - limit) > 0:
-            raise self._file_is_full(excess, [each for each in waiting if each.id != pin.id])
+            raise self._file_is_full(
+                synced.reading.memory, excess, [each for each in waiting if each.id != pin.id]
+            )
 
     async def _sync_own_file(self, adding: Sequence[Pin] = ()) -> Synced:
         sync = FileSync(self.call.context, self.call.view, self.store, self.agent)
@@ -274,19 +276,17 @@ class PinService:
         added = {pin.id for pin in adding}
         if (excess := plan.overflow()) and any(pin.id in added for pin in plan.missing):
             in_block = {item.id for item in plan.block.items} - added
-            raise self._file_is_full(excess, [pin for pin in plan.present.values() if pin.id in in_block])
+            raise self._file_is_full(
+                plan.memory, excess, [pin for pin in plan.present.values() if pin.id in in_block]
+            )
 
-    def _file_is_full(self, excess: int, others: list[Pin]) -> Problem:
+    def _file_is_full(self, memory: MemoryFile, excess: int, others: list[Pin]) -> Problem:
         cause = t(
             "Not pinned: the pins would run {excess} characters past what OpenClaw keeps of `{file}`.",
             excess=f"{excess:,}",
             file=os.path.basename(self.file),
         )
-        if not others:
-            advice = [
-                t("Shorten the fact or the top of the file, or raise `agents.defaults.bootstrapMaxChars`.")
-            ]
-        else:
-            shown = {pin.id for pin in self.visible()}
-            advice = replies.what_to_forget([pin for pin in others if pin.id in shown])
+        shown = {pin.id for pin in self.visible()}
+        advice = replies.what_to_forget([pin for pin in others if pin.id in shown]) if others else []
+        advice += replies.how_to_make_room(self.call, memory, excess)
         return Problem(cause, *advice, finding="pins-full")

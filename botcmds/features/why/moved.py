@@ -46,11 +46,15 @@ def _dm_scope(evidence: Evidence) -> Iterator[Finding]:
         t("This chat's earlier conversation, last used {when}, is stored apart.", when=call.when(at)),
         t("A change of `session.dmScope` gave the chat another one. Nothing was deleted."),
     ]
-    undo = None if not call.is_private else advice.separate_dms if is_personal(key) else advice.share_dms
-    fix = (undo(call) if undo else None) or t("Say again what it needs to know.")
+    title, felt_at = t("a change of how private chats are kept"), evidence.felt_after(at)
+    if evidence.began < at:
+        # The chat is back in the conversation that it had before, so the change has been undone.
+        yield Finding(Reason.DM_SCOPE, Weight.POSSIBLE, title, lines, look_it_up(), felt_at)
+        return
+    undo = advice.separate_dms if is_personal(key) else advice.share_dms
+    fix = (undo(call) if call.is_private else None) or t("Say again what it needs to know.")
     lines += [look_it_up()] if call.is_private else []
-    title = t("a change of how private chats are kept")
-    yield Finding(Reason.DM_SCOPE, Weight.LOSS, title, lines, fix, evidence.felt_after(at))
+    yield Finding(Reason.DM_SCOPE, Weight.LOSS, title, lines, fix, felt_at)
 
 
 def _binding(evidence: Evidence) -> Iterator[Finding]:

@@ -185,6 +185,13 @@ def _read(path: Path) -> WorkspaceFile:
     return WorkspaceFile(path, Reach.LOADED, Hindrance.ENCODING if is_garbled else None, length, text)
 
 
+def kept_out_by_runtime(view: View, agent: str, key: str, runtime: Runtime) -> Hindrance | None:
+    """Whether what runs this conversation's turns leaves MEMORY.md out of them. It reads no file."""
+    if is_sandboxed(view, agent, key):
+        return Hindrance.SANDBOX
+    return Hindrance.CODEX if runtime is Runtime.CODEX and is_searchable(view, agent) else None
+
+
 def _obstacle(
     view: View, agent: str, name: str, source: MemoryFile, key: str, runtime: Runtime, *, is_group: bool
 ) -> Hindrance | None:
@@ -192,10 +199,8 @@ def _obstacle(
         return Hindrance.INJECTION_OFF
     if name == NAME and not loads_memory(view.traits, key, is_group=is_group):
         return Hindrance.GROUP
-    if name == NAME and is_sandboxed(view, agent, key):
-        return Hindrance.SANDBOX
-    if name == NAME and runtime is Runtime.CODEX and is_searchable(view, agent):
-        return Hindrance.CODEX
+    if name == NAME and (cause := kept_out_by_runtime(view, agent, key, runtime)):
+        return cause
     if source.obstacle and source.obstacle is not Obstacle.CODEX:
         return Hindrance(source.obstacle.value)
     return Hindrance.LINK if not view.traits.memory_follows_links and source.path.is_symlink() else None

@@ -1,9 +1,14 @@
 """The right answer to each situation in tests/data/cases."""
 
+import json
+import re
+
 import pytest
 
-from botcmds.base.chat import Chat
+from botcmds.base.chat import Chat, Role
 from tests.support.cases import USERS_DM, open_case
+from tests.support.home import MAIN_KEY, serving
+from tests.support.talk import install_bridge
 
 WHY = {
     "backend-switch": (USERS_DM, "backend-switch", "from openrouter/kimi to claude-cli/sonnet"),
@@ -30,3 +35,81 @@ async def test_why_names_the_cause(home, case):
     reply = await open_case(home, case)("/session why", chat)
     assert [each for each in reply.data["causes"] if each != "own-conversation"] == [cause]
     assert words in str(reply)
+
+
+async def confirm(ask, command):
+    reply = await ask((await ask(command)).data["confirm"])
+    assert reply.ok, str(reply)
+
+
+@pytest.mark.parametrize("case", WHY)
+async def test_a_guest_hears_of_no_path_and_no_other_chat(home, case):
+    reply = await open_case(home, case)("/session why", WHY[case][0], role=Role.MEMBER)
+    assert reply.ok
+    assert not re.search(r"\.openclaw|whatsapp|lancedb|You talked", str(reply))
+
+
+async def test_the_advice_on_a_changed_dm_scope_brings_the_conversation_back(home):
+    ask = open_case(home, "dmscope-changed")
+    reply = await ask("/session why")
+    assert "session.dmScope" in str(reply)
+    await confirm(ask, reply.buttons[0].command)
+    assert (await ask("/session status")).data["session_key"] == "agent:main:main"
+    reply = await ask("/session why")
+    assert (reply.data["most_likely"], reply.buttons) == (None, [])
+
+
+async def test_what_an_empty_summary_replaced_is_brought_back(home):
+    ask = open_case(home, "empty-compaction-summary")
+    await install_bridge(home)
+    offered = [button.command for button in (await ask("/session why")).buttons]
+    assert offered == ["/session resume", "/session autorecall on"]
+    for command in offered:
+        assert (await ask(command)).ok
+    assert "We leave on Friday." in await home.app.notes_for_turn(MAIN_KEY, USERS_DM)
+    async with serving(home.app):
+        assert (await ask("/session why")).buttons == []
+
+
+async def test_what_an_overflow_ended_is_logged_and_brought_back(home):
+    ask = open_case(home, "overflow-reset")
+    await install_bridge(home)
+    await confirm(ask, (await ask("/session why")).buttons[0].command)
+    assert "We leave on Friday." in await home.app.notes_for_turn(MAIN_KEY, USERS_DM)
+
+
+async def test_status_does_not_blame_the_daily_rule_either(home):
+    reply = await open_case(home, "cli-fallback-blamed-on-daily")("/session status")
+    assert reply.data["last_reset"]["cause"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("case", "words"), [("codex-memory", "only searchable"), ("sandbox-memory", "is not loaded here")]
+)
+async def test_remember_says_that_the_file_is_kept_out_and_the_bridge_brings_the_pin(home, case, words):
+    ask = open_case(home, case)
+    reply = str(await ask("/remember to:memory I keep hens"))
+    assert words in reply
+    assert "The assistant sees it" not in reply
+    assert words in str(await ask("/session why"))
+    await install_bridge(home)
+    assert "gets it from botcmds" in str(await ask("/remember I keep ducks"))
+    assert "I keep ducks" in await home.app.notes_for_turn(MAIN_KEY, USERS_DM)
+
+
+async def test_a_refused_pin_names_the_cap_that_helps(home):
+    ask, command = open_case(home, "wrong-budget-key"), "/remember " + "x" * 400
+    refusal = str(await ask(command))
+    assert "agents.defaults.bootstrapTotalMaxChars" in refusal
+    assert "bootstrapMaxChars" not in refusal
+    await confirm(ask, re.search("/session policy fix .*", refusal)[0])
+    assert (await ask(command)).ok
+
+
+async def test_undo_reverts_a_preset_that_removed_an_old_key(home):
+    ask = open_case(home, "undo-refused-after-preset")
+    await confirm(ask, "/session policy preset personal")
+    assert "session" in json.loads(home.config_path.read_bytes())
+    reply = await ask("/session policy undo")
+    assert (await ask(reply.data["confirm"]) if "confirm" in reply.data else reply).ok
+    assert not json.loads(home.config_path.read_bytes()).get("session")
