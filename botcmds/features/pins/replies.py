@@ -97,7 +97,7 @@ def _kept_out_here(call: Call) -> Text | None:
     runtime = model_of(view, conversation.agent, conversation.entry).runtime
     match workspace.kept_out_by_runtime(view, conversation.agent, conversation.key, runtime):
         case workspace.Hindrance.CODEX:
-            return t("Under Codex, `MEMORY.md` is only searchable: the assistant has to think of looking.")
+            return t("On Codex, `MEMORY.md` is not loaded: the assistant has it only if it searches for it.")
         case workspace.Hindrance.SANDBOX:
             return t("`MEMORY.md` is not loaded here, as this chat runs in a sandbox.")
     return None

@@ -104,9 +104,11 @@ def _details(evidence: Evidence, file: WorkspaceFile) -> tuple[list[Text], Text 
             return [line], t("Check the permissions of `{path}`.", path=file.path)
         case Hindrance.SANDBOX:
             line = t("This chat runs in a sandbox, and this release does not copy the file there.")
-            return [line], t('Set `{key}` to `"rw"`.', key=file.fixes[0].key)
+            return [line], t(
+                'Set `{key}` to `"rw"`, which lets the assistant write there.', key=file.fixes[0].key
+            )
         case Hindrance.CODEX:
-            line = t("Under Codex it is only searchable: the assistant has to think of looking.")
+            line = t("On Codex, `MEMORY.md` is not loaded: the assistant has it only if it searches for it.")
             return [line], t("Pin what it must always know: `/remember to:me <fact>`")
     if file is evidence.prompt.memory.memory and (
         lines := obstacle_lines(evidence.prompt.memory.memory_file)

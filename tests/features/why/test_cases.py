@@ -6,7 +6,9 @@ import re
 import pytest
 
 from botcmds.base.chat import Chat, Role
-from tests.support.cases import USERS_DM, open_case
+from botcmds.features.why.finding import Reason
+from botcmds.sessions.next_prompt import Cause
+from tests.support.cases import FOLDER, USERS_DM, open_case
 from tests.support.home import MAIN_KEY, serving
 from tests.support.talk import install_bridge
 
@@ -84,7 +86,7 @@ async def test_status_does_not_blame_the_daily_rule_either(home):
 
 
 @pytest.mark.parametrize(
-    ("case", "words"), [("codex-memory", "only searchable"), ("sandbox-memory", "is not loaded here")]
+    ("case", "words"), [("codex-memory", "only if it searches"), ("sandbox-memory", "runs in a sandbox")]
 )
 async def test_remember_says_that_the_file_is_kept_out_and_the_bridge_brings_the_pin(home, case, words):
     ask = open_case(home, case)
@@ -113,3 +115,16 @@ async def test_undo_reverts_a_preset_that_removed_an_old_key(home):
     reply = await ask("/session policy undo")
     assert (await ask(reply.data["confirm"]) if "confirm" in reply.data else reply).ok
     assert not json.loads(home.config_path.read_bytes()).get("session")
+
+
+async def test_a_sandbox_for_this_chat_alone_is_told_too(home):
+    ask = open_case(home, "sandbox-memory")
+    home.configure(session={"dmScope": "per-peer"}, agents={"defaults": {"sandbox": {"mode": "non-main"}}})
+    assert "is not loaded here" in str(await ask("/remember to:memory I keep hens"))
+    await install_bridge(home)
+    assert "I keep hens" in await home.app.notes_for_turn("agent:main:direct:42", USERS_DM)
+
+
+def test_every_id_is_documented():
+    page = (FOLDER.parents[2] / "docs" / "why.md").read_text(encoding="utf-8")
+    assert [cause for cause in (*Cause, *Reason) if f"`{cause}`" not in page] == []
