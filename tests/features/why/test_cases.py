@@ -8,7 +8,7 @@ import pytest
 from botcmds.base.chat import Chat, Role
 from botcmds.features.why.finding import Reason
 from botcmds.sessions.next_prompt import Cause
-from tests.support.cases import FOLDER, USERS_DM, open_case
+from tests.support.cases import FOLDER, USER, USERS_DM, open_case
 from tests.support.home import MAIN_KEY, serving
 from tests.support.talk import install_bridge
 
@@ -128,3 +128,31 @@ async def test_a_sandbox_for_this_chat_alone_is_told_too(home):
 def test_every_id_is_documented():
     page = (FOLDER.parents[2] / "docs" / "why.md").read_text(encoding="utf-8")
     assert [cause for cause in (*Cause, *Reason) if f"`{cause}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("case", "words", "right"),
+    [
+        ("codex-memory", "bees", "only searchable"),
+        ("memory-search-paused", "bees", "memory search is broken"),
+        ("plugin-memory-never-written", "bees", "memory-lancedb-pro keeps memories in a store of its own"),
+        ("sandbox-memory", "bees", "not loaded here"),
+        ("save-on-auto-reset", "friday", "and at a daily or idle reset"),
+        ("workspace-moved", "bees", "agents.entries.main.workspace"),
+    ],
+)
+async def test_probe_memory(home, case, words, right):
+    reply = str(await open_case(home, case)(f"/probe memory {words}"))
+    assert right in reply
+    assert not re.search("never written|write side", reply)
+
+
+@pytest.mark.parametrize(
+    ("case", "chat", "right"),
+    [
+        ("collect-on-feishu", Chat("feishu", USER, False), "is set to answer waiting messages together"),
+        ("status-ignores-pruning", Chat("telegram", "-1001", True), "maintenance may clear this group away"),
+    ],
+)
+async def test_status(home, case, chat, right):
+    assert right in str(await open_case(home, case)("/session status", chat))
