@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 
 from botcmds.base.chat import Request, Way
@@ -20,6 +21,7 @@ from botcmds.core.languages import known_language, learn_language
 from botcmds.core.parser import MAX_COMMAND_CHARACTERS, Parsed, parse
 from botcmds.core.rate_limit import RateLimit
 from botcmds.openclaw.channels import resolve_account
+from botcmds.openclaw.readonly import reusing_connections
 from botcmds.openclaw.view import View
 from botcmds.storage.database import storage_problem
 from botcmds.storage.event_log import Event
@@ -53,7 +55,9 @@ class Dispatcher:
                 return Problem(
                     t("That is more than {limit} commands a minute. Wait a little.", limit=limit)
                 ).reply(trusted=False)
-            path, reply = await self._run(request, parsed, request.at or now)
+            # A change may wait for the gateway, which no connection of ours should stand in the way of.
+            with reusing_connections() if _only_looks(parsed) else nullcontext():
+                path, reply = await self._run(request, parsed, request.at or now)
         outcome = "ok" if reply.ok else "refused" if reply.is_refusal else "failed"
         kind, path = "command" if reply.change is None else "change", reply.logged_as or path
         name = "" if reply.change is None else request.sender.name

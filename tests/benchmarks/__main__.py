@@ -26,6 +26,7 @@ TARGETS = {
     "timeouts": {"idle, *": (AT_MOST, 1), "worst lateness, ms": (AT_MOST, 1000)},
     "transcripts": {"* large over small": (AT_MOST, 2)},
     "next_prompt": {"* large over small": (AT_MOST, 2)},
+    "status": {"* large over small": (AT_MOST, 2)},
     "probe": {"added *": (AT_MOST, 5)},
 }
 
