@@ -31,6 +31,9 @@ class ValidatedConfig:
     data: dict[str, Any] = field(repr=False)
     """After that release's start-up repair."""
     findings: list[Finding]
+    _rules: dict[tuple[str, ChatType, str], tuple[Policy, list[Finding]]] = field(
+        default_factory=dict, repr=False, compare=False
+    )
 
     @property
     def session(self) -> dict[str, Any]:
@@ -42,9 +45,11 @@ class ValidatedConfig:
 
     def rule_for(self, channel: str, chat_type: ChatType) -> tuple[Policy, list[Finding]]:
         """The policy there, and its traps. Only for a usable config."""
-        place = (self.traits, self.session, channel, chat_type)
-        has_threads = channel_named(channel).uses_thread_rule(self.data)
-        return resolve_policy(*place), find_traps(*place, has_threads=has_threads)
+        if (key := (channel, chat_type, current_language())) not in self._rules:
+            place = (self.traits, self.session, channel, chat_type)
+            has_threads = channel_named(channel).uses_thread_rule(self.data)
+            self._rules[key] = resolve_policy(*place), find_traps(*place, has_threads=has_threads)
+        return self._rules[key]
 
 
 @dataclass(frozen=True)

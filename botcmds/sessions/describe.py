@@ -1,8 +1,11 @@
 """Phrases that several commands share."""
 
+from collections.abc import Sequence
+
 from botcmds.base.chat import ChatType
 from botcmds.base.durations import format_minutes
 from botcmds.base.i18n import t
+from botcmds.base.reply import MAX_BUTTON_BYTES, Button
 from botcmds.base.text import Text, code, join, plain
 from botcmds.core.call import Call
 from botcmds.core.conversation import Conversation
@@ -12,6 +15,7 @@ from botcmds.openclaw.policy.resolve import LEGACY_KEY, Policy
 from botcmds.sessions.timeouts import Timeout
 
 EFFECTIVELY_NEVER_MINUTES = 10 * 365 * 24 * 60
+_EDITS = ("/session policy set ", "/session policy preset ")
 
 
 def name_type(chat_type: ChatType) -> Text:
@@ -83,6 +87,14 @@ def fix_line(fix: Text, *, in_group: bool) -> Text:
     if in_group and "/session policy set" in str(fix):
         return t("Fix, for the owner: {fix}", fix=fix)
     return t("Fix: {fix}", fix=fix)
+
+
+def fix_buttons(call: Call, findings: Sequence[Finding]) -> list[Button]:
+    """For the owner: the first fix that is an edit of the rules, which botcmds previews."""
+    commands = (span.text for finding in findings for span in finding.fix.spans if span.is_code)
+    edits = (each for each in commands if each.startswith(_EDITS) and len(each.encode()) <= MAX_BUTTON_BYTES)
+    command = next(edits, None)
+    return [Button(t("Change the rule"), command)] if command and call.is_owner else []
 
 
 def finding_lines(finding: Finding, *, in_group: bool = False) -> list[Text]:

@@ -32,7 +32,9 @@ async def measure():
             async with scratch_home() as small, scratch_home() as large:
                 await make(small, release, False)
                 await make(large, release, True)
-                ms = await medians({"small": partial(work, small), "large": partial(work, large)}, rounds, pause=0)
+                ms = await medians(
+                    {"small": partial(work, small), "large": partial(work, large)}, rounds, pause=0
+                )
             figures[f"{store}, {work.__name__}: small, ms"] = ms["small"]
             figures[f"{store}, {work.__name__}: large over small"] = ms["large"] / ms["small"]
     return figures

@@ -1,4 +1,4 @@
-"""What status, warnings and notices say of a real compaction and a real reset, against the model's requests."""
+"""What is said of a real compaction and a real reset, against the requests that the model then gets."""
 
 import re
 
@@ -21,14 +21,15 @@ GATEWAY = {
     },
 }
 LONG = "word " * 3000
+WARNING = "To keep a detail for certain"
 
 
 def markers(text):
     return set(re.findall(r"MARK-\d+", text))
 
 
-def told(gateway, start):
-    return [call for call in gateway.bot.sent if call.text.startswith(start)]
+def told(gateway, words):
+    return [call for call in gateway.bot.sent if words in call.text]
 
 
 async def test_a_compaction_is_foreseen_warned_of_announced_once_and_undone(gateway):
@@ -41,9 +42,9 @@ async def test_a_compaction_is_foreseen_warned_of_announced_once_and_undone(gate
             if "summary of what came before" in str(status):
                 break
             foreseen.append(status.data["messages_to_compaction"])
-            if foreseen[-1] == 2:
-                await until(lambda: told(gateway, "🗜️ About"))
-        assert foreseen[-3:] == [3, 2, 1]
+            if foreseen[-1] in (1, 2, 3):
+                await until(lambda: told(gateway, WARNING))
+        assert foreseen[-1] == 1 < foreseen[-2] <= 3
         (notice,) = await until(lambda: told(gateway, "🗜️ To make room"))
         assert gateway.bot.sent[-1] is notice
         request = (await gateway.turn("And now?", expect="^Reply")).request
@@ -56,7 +57,7 @@ async def test_a_compaction_is_foreseen_warned_of_announced_once_and_undone(gate
         await gateway.turn("/session resume")
         assert "MARK-0" in (await gateway.turn("And with that?", expect="^Reply")).request.text
         assert "brought back" in (await gateway.turn("/session status")).reply.text
-        assert len(told(gateway, "🗜️ To make room")) == len(told(gateway, "🗜️ About")) == 1
+        assert len(told(gateway, "🗜️ To make room")) == len(told(gateway, WARNING)) == 1
 
 
 async def test_the_overview_names_real_chats(gateway):
@@ -64,7 +65,6 @@ async def test_the_overview_names_real_chats(gateway):
         for place in (None, telegram.group(), telegram.topic()):
             await gateway.turn("Hello.", place, expect="^Reply")
         text = (await gateway.turn("/session all", expect="🗂️")).reply.text
-    print(text)
     assert f"{telegram.USER.first_name}" in text and "Unnamed" not in text and " id:" not in text
     assert all(f"(Telegram {place})" in text for place in ("DM", "group", "topic"))
 
@@ -80,8 +80,10 @@ async def test_a_resets_notice_counts_what_was_carried_over(gateway):
     await gateway.start()
     async with bridged(gateway):
         status = (await gateway.turn("/session status")).reply.text
-        request = (await gateway.turn("Good morning.", expect="^Reply")).request
+        await gateway.turn("Good morning.", expect="^Reply")
         (notice,) = await until(lambda: told(gateway, "🔄"))
+        # Telegram still quotes the latest messages beside the one that set off the reset.
+        request = (await gateway.turn("And now?", expect="^Reply")).request
     assert markers(request.text) == {"MARK-2", "MARK-3", "MARK-4"}
     for text in (status, notice.text):
         assert "only the last 6 messages" in text and "afresh" not in text

@@ -9,7 +9,7 @@ from botcmds.base.text import Text, excerpt, plain
 from botcmds.core.call import Call
 from botcmds.features.status.all_rules import reset_triggers, rule_overview, rule_warnings
 from botcmds.features.status.survey import BATCH, ChatState, Survey, survey
-from botcmds.sessions.describe import fix_line
+from botcmds.sessions.describe import fix_buttons, fix_line
 
 PAGE = 8
 LAST_PAGE = 99_999
@@ -40,7 +40,9 @@ async def overview(call: Call, page: int) -> Reply:
         lines += [Text(), *(rule_overview(validated) if validated.is_usable else [])]
         for finding in findings:
             lines += [plain("⚠️ ") + finding.text, fix_line(finding.fix, in_group=False)]
-    buttons = [Button(t("Previous page"), f"/session all {page - 1}")] if page > 1 else []
+    buttons = (
+        [Button(t("Previous page"), f"/session all {page - 1}")] if page > 1 else fix_buttons(call, findings)
+    )
     if found.has_older or within + 1 < math.ceil(len(found.chats) / PAGE):
         buttons.append(Button(t("Next page"), f"/session all {page + 1}"))
     data: dict[str, object] = {

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from botcmds.base.i18n import t
+from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text, code, join, plain
 from botcmds.core.call import Call
-from botcmds.openclaw.policy.queue import resolve_queue
+from botcmds.openclaw.channels import channel_named
+from botcmds.openclaw.policy.queue import Queue, resolve_queue
 from botcmds.openclaw.policy.resolve import ResetBlock, ResetMode, layers_for, resolve_policy
 from botcmds.openclaw.releases import version_text
 from botcmds.sessions.describe import (
@@ -14,6 +15,7 @@ from botcmds.sessions.describe import (
     describe_rule,
     describe_timeout,
     finding_lines,
+    fix_buttons,
     name_place,
     name_source,
 )
@@ -25,6 +27,12 @@ from botcmds.sessions.forecast import (
 )
 
 _WINS, _ADDS, _SHADOWED, _UNSET = "✅ ", "➕ ", "🚫 ", "▫️ "
+_QUEUE_EFFECTS = {
+    "steer": gettext_noop("joins the work in progress"),
+    "followup": gettext_noop("waits for its own turn"),
+    "collect": gettext_noop("is answered afterwards, with any others"),
+    "interrupt": gettext_noop("stops that reply"),
+}
 
 
 async def policy(call: Call) -> Reply:
@@ -53,13 +61,24 @@ async def policy(call: Call) -> Reply:
         t("📋 Rule for this {place}: {rule}", place=name_place(forecast.conversation), rule=rule),
         *own,
         *_layer_lines(forecast, has_own=timeout is not None),
-        t("Queue: `{mode}`, from {source}", mode=queue.mode, source=name_source(queue.key)),
+        _queue_line(call, queue),
         t("OpenClaw {version} · {zone}", version=version, zone=call.view.zone),
     ]
     if findings:
         lines += [Text(), t("⚠️ Traps")]
         lines += [line for each in findings for line in finding_lines(each, in_group=call.chat.is_group)]
-    return Reply(lines, data={"findings": [finding.id for finding in findings]})
+    data: dict[str, object] = {"findings": [finding.id for finding in findings]}
+    return Reply(lines, buttons=fix_buttons(call, findings), data=data)
+
+
+def _queue_line(call: Call, queue: Queue) -> Text:
+    mode = "followup" if channel_named(call.chat.channel).holds_messages else queue.mode
+    line = t(
+        "A message sent during a reply {effect}.",
+        effect=t(_QUEUE_EFFECTS.get(mode, _QUEUE_EFFECTS["steer"])),
+    )
+    setting = t("(`{mode}`, from {source})", mode=queue.mode, source=name_source(queue.key))
+    return line + " " + setting if mode == queue.mode else line
 
 
 def _mode(forecast: Forecast) -> ResetMode:

@@ -26,7 +26,7 @@ from botcmds.openclaw.policy.expiry import Clock
 from botcmds.openclaw.policy.queue import resolve_queue
 from botcmds.openclaw.policy.resolve import ResetMode
 from botcmds.sessions import advice
-from botcmds.sessions.describe import fix_line
+from botcmds.sessions.describe import fix_buttons, fix_line
 from botcmds.sessions.describe_resets import reset_data
 from botcmds.sessions.forecast import Forecast, findings_of
 from botcmds.sessions.memory_warnings import warnings_here
@@ -69,10 +69,10 @@ async def status(call: Call, forecast_time: int | None) -> Reply:
     is_explained = memory_warnings and prompt.memory.memory_file.obstacle
     told = (each for each in troubles if not (is_explained and each is Trouble.MEMORY_LEFT_OUT))
     lines += [plain("⚠️ ") + describe_trouble(trouble) for trouble in told]
-    traps = _trap_lines(forecast, findings)
+    traps = _traps_here(forecast, findings)
     fix = next(filter(None, _fixes(call, prompt, troubles, has_traps=bool(traps))), None)
-    lines += [fix.line if fix else Text(), *traps, *memory_warnings]
-    buttons = [*(fix.buttons if fix else ()), *_next_steps(call)]
+    lines += [fix.line if fix else Text(), *_trap_lines(call, traps), *memory_warnings]
+    buttons = [*(fix.buttons if fix else ()), *fix_buttons(call, traps[:1]), *_next_steps(call)]
     data = _reset_data(call, forecast, reset) | {
         "memory": prompt.memory.memory.reach.value,
         "compacts_at_tokens": prompt.compacts_at_tokens,
@@ -134,14 +134,17 @@ def _fixes(
         yield advice.reset_later(call)
 
 
-def _trap_lines(forecast: Forecast, findings: list[Finding]) -> list[Text]:
-    """What is wrong with the rules, then the one thing to do."""
+def _traps_here(forecast: Forecast, findings: list[Finding]) -> list[Finding]:
     is_thread = forecast.conversation.type is ChatType.THREAD
     elsewhere = ("timeout-not-enforced",) if is_thread else ("timeout-not-enforced", "thread-")
-    here = [finding for finding in findings if not finding.id.startswith(elsewhere)]
+    return [finding for finding in findings if not finding.id.startswith(elsewhere)]
+
+
+def _trap_lines(call: Call, here: list[Finding]) -> list[Text]:
+    """What is wrong with the rules, then the one thing to do."""
     lines = [plain("⚠️ ") + finding.text for finding in here[:_FINDINGS_SHOWN]]
     if here:
-        lines.append(fix_line(here[0].fix, in_group=forecast.conversation.chat.is_group))
+        lines.append(fix_line(here[0].fix, in_group=call.chat.is_group))
     if len(here) > 1:
         lines.append(t("More: `/session policy`"))
     return lines

@@ -10,7 +10,7 @@ from botcmds.base.reply import Problem
 from botcmds.core.call import Call
 from botcmds.core.context import Context, NoteKind
 from botcmds.core.conversation import Conversation
-from botcmds.openclaw.memory.workspace import Workspace, workspace_of
+from botcmds.openclaw.memory.workspace import workspace_of
 from botcmds.openclaw.policy.history_limit import history_limit
 from botcmds.openclaw.policy.maintenance import pruned_at
 from botcmds.openclaw.prompt.compaction import Fill, fill_of, is_near_the_window
@@ -51,7 +51,12 @@ async def next_prompt(
     except Problem:
         resets = []  # The transcript cannot be read, which reading the history reports.
     model = model_of(view, conversation.agent, entry)
-    sight, memory = await asyncio.to_thread(_read, view, conversation, model, resets)
+    agent, key, is_group = conversation.agent, conversation.key, conversation.chat.is_group
+    # Each waits for a database of its own, so they run side by side.
+    memory, sight = await asyncio.gather(
+        asyncio.to_thread(workspace_of, view, agent, key, entry, model.runtime, is_group=is_group),
+        asyncio.to_thread(_read_sight, view, conversation, model, resets, is_under_way=False),
+    )
 
     fill = fill_of(view, model, entry, sight.history, message)
     unknowns = _unknowns(view, model, sight, fill)
@@ -92,14 +97,6 @@ def conversation_in_turn(
     sight = _read_sight(view, conversation, model, resets, is_under_way=True)
     unknowns = _unknowns(view, model, sight, fill_of(view, model, conversation.entry, sight.history, ""))
     return replace(sight, doubt=next((each.doubt for each in unknowns if each.hides_messages), None))
-
-
-def _read(
-    view: View, conversation: Conversation, model: Model, resets: Sequence[Reset]
-) -> tuple[ConversationSight, Workspace]:
-    agent, key, is_group = conversation.agent, conversation.key, conversation.chat.is_group
-    memory = workspace_of(view, agent, key, conversation.entry, model.runtime, is_group=is_group)
-    return _read_sight(view, conversation, model, resets, is_under_way=False), memory
 
 
 def _read_sight(

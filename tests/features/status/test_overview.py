@@ -99,6 +99,10 @@ async def test_the_rules_and_what_the_presets_avoid(home, session, findings, sai
     configure(home, session=session, channels={"telegram": {}, "discord": {}})
     reply = await home.say("/session all")
     assert reply.data["findings"] == findings and said in str(reply)
+    assert len(reply.buttons) == len(findings)
+    for button in reply.buttons:
+        await home.say((await home.say(button.command)).data["confirm"])
+        assert findings[0] not in (await home.say("/session all")).data["findings"]
 
 
 async def test_a_chat_without_a_title_is_named_by_who_wrote(home):

@@ -276,3 +276,19 @@ async def test_a_damaged_database_gives_no_countdown(home):
     assert str(reply.lines[0]) == "❔ I cannot tell when this group resets"
     assert (reply.data["resets_at"], reply.data["findings"]) == (None, ["database-unavailable"])
     assert "cannot read botcmds' database" in str(await home.say("/session policy", GROUP))
+
+
+@pytest.mark.parametrize("line", ["/session status", "/session policy"])
+async def test_a_traps_fix_is_a_button_for_the_owner_alone(home, line):
+    home.configure(session={"reset": {"idleMinutes": 720}})
+    assert (await home.say(line, GROUP)).buttons[0].command == "/session policy set group idle 12h"
+    for_member = await home.say(line, GROUP, role=Role.MEMBER, user="333")
+    assert not any("policy" in button.command for button in for_member.buttons)
+
+
+async def test_policy_says_what_the_queue_mode_does_on_this_channel(home):
+    assert "joins the work in progress. (steer, from the built-in default)" in str(
+        await home.say("/session policy")
+    )
+    on_feishu = str(await home.say("/session policy", Chat("feishu", "ou_a", False)))
+    assert "waits for its own turn" in on_feishu and "steer" not in on_feishu
