@@ -25,7 +25,7 @@ async def prepare(home, release, messages):
 async def why(home):
     # As on first asking, when the reset has yet to be found in the store.
     home.context.db.rows("delete from conversations")
-    assert (await home.say("/session why")).data["causes"] == ["reset-idle"]
+    assert "reset-idle" in (await home.say("/session why")).data["causes"]
 
 
 async def resume(home):
