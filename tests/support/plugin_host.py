@@ -25,9 +25,9 @@ def arrival(text):
     ]
 
 
-def turn(text="hello"):
+def turn(text="hello", trigger="user"):
     context = {"sessionKey": GROUP_KEY, "channel": "telegram", "channelId": GROUP.id, "senderId": OWNER}
-    return [*arrival(text), ["before_prompt_build", {}, context]]
+    return [*arrival(text), ["before_prompt_build", {"prompt": text}, context | {"trigger": trigger}]]
 
 
 @contextlib.asynccontextmanager

@@ -62,3 +62,34 @@ async def test_a_hung_botcmds_holds_up_one_turn_and_is_used_again_once_it_wakes(
     while (result := (await run(turn()))["result"]) is None:
         await asyncio.sleep(0.02)
     assert result == {"appendSystemContext": "A note"}
+
+
+@pytest.fixture
+def heard(monkeypatch):
+    """Goes before `run`. Gives the messages that reached botcmds, and the keys for which it wants them."""
+    messages, wanted = [], set()
+
+    async def notes(app, key, chat):
+        return "A pin"
+
+    async def beside(app, key, chat, message):
+        messages.append(message)
+        await asyncio.sleep(3600 if message == "slow" else 0)
+        return "Recalled"
+
+    monkeypatch.setattr(App, "notes_for_turn", notes)
+    monkeypatch.setattr(App, "notes_for_message", beside)
+    monkeypatch.setattr(App, "wants_message", lambda app, key: key in wanted)
+    monkeypatch.setattr(calls, "MESSAGE_NOTES_SECONDS", 0.2)
+    return messages, wanted
+
+
+async def test_a_message_is_sent_only_where_wanted_and_a_slow_answer_costs_nothing_else(heard, run):
+    messages, wanted = heard
+    pin = {"appendSystemContext": "A pin"}
+    assert (await run(turn("private")))["result"] == pin
+    wanted.add(GROUP_KEY)
+    assert (await run(turn("slow")))["result"] == pin
+    assert (await run(turn("a flush", trigger="memory")))["result"] == pin
+    assert (await run(turn("quick")))["result"] == pin | {"prependContext": "Recalled"}
+    assert messages == ["slow", "quick"]
