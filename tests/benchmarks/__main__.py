@@ -27,6 +27,11 @@ TARGETS = {
     "transcripts": {"* large over small": (AT_MOST, 2)},
     "next_prompt": {"* large over small": (AT_MOST, 2)},
     "status": {"* large over small": (AT_MOST, 2)},
+    "autorecall": {
+        "compactions": (AT_LEAST, 3),
+        "* with autorecall, %": (AT_LEAST, 75),
+        "added to a turn, %": (UNDER, 5),
+    },
     "probe": {"added *": (AT_MOST, 5)},
 }
 

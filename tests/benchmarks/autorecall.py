@@ -20,7 +20,10 @@ CONFIG = {"agents": {"defaults": {"compaction": {"mode": "default", "keepRecentT
 
 def turns_of(messages):
     """What the user says and what the model answers. Messages in a row from one side go as one."""
-    runs = [(is_user, "\n".join(each.text for each in run)) for is_user, run in groupby(messages, lambda m: m.is_user)]
+    runs = [
+        (is_user, "\n".join(each.text for each in run))
+        for is_user, run in groupby(messages, lambda m: m.is_user)
+    ]
     texts = [*([] if runs[0][0] else ["Hello."]), *(text for _, text in runs), "I see."]
     return list(zip(texts[::2], texts[1::2], strict=False))
 
@@ -58,7 +61,9 @@ async def measure():
                     request = (await gateway.turn(question)).request
                     ms[setting].append((time.perf_counter() - started) * 1000)
                     found[setting].append(has_any(request, (sample.messages[n].text for n in evidence)))
-                    tokens.append(estimate_tokens(request.prompt.partition(f"<{RECALLED_TAG}>")[2].partition("</")[0]))
+                    tokens.append(
+                        estimate_tokens(request.prompt.partition(f"<{RECALLED_TAG}>")[2].partition("</")[0])
+                    )
         finally:
             await app.close()
     added = statistics.median(on - off for on, off in zip(ms["on"], ms["off"], strict=True))

@@ -19,7 +19,10 @@ pytestmark = [
 
 GATEWAY = {
     "start": False,
-    "config": {"commands": {"ownerAllowFrom": ["telegram:111"]}, "agents": {"defaults": {"compaction": {"mode": "default", "keepRecentTokens": 10}}}},
+    "config": {
+        "commands": {"ownerAllowFrom": ["telegram:111"]},
+        "agents": {"defaults": {"compaction": {"mode": "default", "keepRecentTokens": 10}}},
+    },
 }
 OPENING, FACT = "Always answer in verse.", "The spare key is under the flowerpot."
 QUESTION = "Where is the spare key?"

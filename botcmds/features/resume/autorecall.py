@@ -13,12 +13,12 @@ from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.core.scheduler import every
 from botcmds.features.resume.delivery import chat_of, rows_for_turn
-from botcmds.features.resume.quoting import Frame, Quote, is_quoted_in, quote
 from botcmds.features.resume.restored import restored_text
 from botcmds.openclaw.prompt.tokens import estimate_tokens
 from botcmds.openclaw.stores.transcripts import RECALLED_TAG, TranscriptMessage, message_in
 from botcmds.openclaw.view import View
 from botcmds.sessions.next_prompt import conversation_in_turn
+from botcmds.sessions.quoting import Frame, Quote, is_quoted_in, quote
 from botcmds.sessions.search.past import Past, open_past
 from botcmds.sessions.search.rights import reader_of_turn
 from botcmds.sessions.search.said import Said
@@ -92,7 +92,7 @@ def _recall(view: View, conversation: Conversation, past: Past, restored: str, a
 
     def is_lost(said: Said) -> bool:
         return sight.sight_of(said.message, said.pointer).seen is False and not is_quoted_in(
-            added, said.message
+            added, said.message.text
         )
 
     opening = [

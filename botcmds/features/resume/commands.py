@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from botcmds.base.chat import Role
@@ -19,11 +19,12 @@ from botcmds.features.resume import replies
 from botcmds.features.resume.delivery import has_company, require_delivery, rows_for_turn
 from botcmds.features.resume.earlier import Earlier, earlier_conversations, gone
 from botcmds.features.resume.exchange import AFTER, BEFORE, part_for
+from botcmds.features.resume.recap import recap_of
 from botcmds.features.resume.restored import Restored, lasting_parts, read_parts
 from botcmds.features.resume.store import Kind, Part, drop, keep, rows_of, with_parts
-from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Pointer
+from botcmds.openclaw.stores.transcripts import MAX_ENDINGS
 from botcmds.sessions.forecast import NoRule, forecast_here
-from botcmds.sessions.next_prompt import ConversationSight, next_prompt_here
+from botcmds.sessions.next_prompt import next_prompt_here
 from botcmds.sessions.reset_log import resets_here
 from botcmds.sessions.search.past import open_past
 from botcmds.sessions.search.rights import reader_of
@@ -76,9 +77,7 @@ async def resume(call: Call, wish: Wish) -> Reply:
     earlier = await asyncio.to_thread(earlier_conversations, call.conversation, resets, is_expired=is_expired)
     if wish.action is Action.LIST:
         return replies.listing(call, earlier)
-    dropped = None
-    if wish.action is Action.LATEST and not is_expired:
-        dropped = _dropped_part((await next_prompt_here(call)).conversation)
+    dropped = await _dropped_part(call) if wish.action is Action.LATEST and not is_expired else None
     chosen = _fresh_loss(call, earlier) if dropped else _numbered(earlier, wish.number)
     parts = [
         *([Part(Kind.CONVERSATION, chosen.usable_pointer())] if chosen else []),
@@ -152,13 +151,20 @@ async def _is_expired(call: Call) -> bool:
     return False
 
 
-def _dropped_part(sight: ConversationSight) -> Part | None:
+async def _dropped_part(call: Call) -> Part | None:
     """The current conversation, up to where the assistant still sees it."""
-    history = sight.history
+    sight = (await next_prompt_here(call)).conversation
+    history, pointer = sight.history, sight.pointer
     end = max(history.kept_from, history.loaded_from, history.limited_from)
-    if sight.pointer is None or sight.cut_by is None or end <= history.reset_position:
+    if pointer is None or sight.cut_by is None or end <= history.reset_position:
         return None
-    return Part(Kind.DROPPED, Pointer(sight.pointer.session_id, end, sight.pointer.file))
+    if await asyncio.to_thread(recap_of, sight.store, dropped := replace(pointer, end=end)):
+        return Part(Kind.DROPPED, dropped)
+    # A compaction can begin a new transcript, and leave what it took in the one before.
+    past = await open_past(call.context, call.view, call.conversation, await reader_of(call))
+    opening = await asyncio.to_thread(past.current, slice(1))
+    moved = (said.pointer for said in opening if said.pointer.session_id != pointer.session_id)
+    return next((Part(Kind.DROPPED, each) for each in moved), None)
 
 
 def _fresh_loss(call: Call, earlier: Sequence[Earlier]) -> Earlier | None:

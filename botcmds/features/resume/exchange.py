@@ -6,13 +6,13 @@ from datetime import tzinfo
 from functools import lru_cache
 from itertools import takewhile
 
-from botcmds.features.resume.quoting import Frame, Quote, fitting, quote
 from botcmds.features.resume.store import Kind, Part
 from botcmds.openclaw.channels.keys import agent_of
 from botcmds.openclaw.stores.base import Store
 from botcmds.openclaw.stores.transcripts import Ending, message_in
 from botcmds.openclaw.stores.whole import Library, Transcript, library_of
 from botcmds.openclaw.view import View
+from botcmds.sessions.quoting import Frame, Quote, fitting, quote
 from botcmds.sessions.search.said import Said
 
 BEFORE, AFTER = 2, 3

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, takewhile
 
-from botcmds.features.resume.quoting import GAP, LONGEST_LINE, Frame, Quote, fitting, quote, size_of
 from botcmds.openclaw.stores.base import Store
 from botcmds.openclaw.stores.branch import END, Placed
 from botcmds.openclaw.stores.transcripts import MAX_EVENTS, Pointer, TranscriptMessage, message_in
+from botcmds.sessions.quoting import GAP, LONGEST_LINE, Frame, Quote, fitting, quote, size_of
 
 BUDGET = 12_000
 """Characters of all that is brought back in one chat, its marking included."""

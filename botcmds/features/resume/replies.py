@@ -8,12 +8,12 @@ from botcmds.base.text import Text, code, excerpt, plain
 from botcmds.base.times import iso
 from botcmds.core.call import Call
 from botcmds.features.resume.earlier import Earlier
-from botcmds.features.resume.quoting import Quote
 from botcmds.features.resume.recap import BUDGET, Recap
 from botcmds.features.resume.restored import Restored
 from botcmds.features.resume.store import Kind
 from botcmds.sessions.autorecall import is_autorecall_on
 from botcmds.sessions.describe_resets import name_cause, unless_running
+from botcmds.sessions.quoting import Quote
 from botcmds.sessions.reset_records import Reset
 
 _WORDS = 60
@@ -36,7 +36,7 @@ def resumed(call: Call, restored: Restored, chosen: Earlier | None, earlier: Seq
             *_contents(recap),
         ]
         if not is_autorecall_on(call.context.db, call.conversation):
-            buttons.append(Button(t("Bring things back by itself"), "/session autorecall on"))
+            buttons.append(Button(t("Bring things back automatically"), "/session autorecall on"))
     count = sum(recap.count for recap in restored.recaps.values())
     return _done(
         call, restored, count, [*lines, *_terms(call, restored), *_others(call, chosen, earlier)], buttons

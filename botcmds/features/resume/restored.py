@@ -12,11 +12,11 @@ from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation, find_conversation
 from botcmds.features.resume.delivery import chat_of, has_company, rows_for_turn
 from botcmds.features.resume.exchange import EXCHANGES, exchange_of
-from botcmds.features.resume.quoting import GAP, Quote
 from botcmds.features.resume.recap import BUDGET, DROPPED, ENDED, Recap, recap_of, settled_recap_of
 from botcmds.features.resume.store import Kind, Part, drop, part_of, rows_of
 from botcmds.openclaw.stores.transcripts import MAX_ENDINGS
 from botcmds.openclaw.view import View
+from botcmds.sessions.quoting import GAP, Quote
 from botcmds.sessions.reset_log import resets_of
 from botcmds.sessions.reset_records import DELIBERATE, Reset
 

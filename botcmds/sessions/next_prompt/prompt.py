@@ -1,6 +1,5 @@
 """What the assistant will be given on its next turn, in five parts."""
 
-import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,12 +8,13 @@ from botcmds.core.context import NoteKind
 from botcmds.openclaw.memory.workspace import Workspace
 from botcmds.openclaw.prompt.compaction import Fill
 from botcmds.openclaw.prompt.model import Model
-from botcmds.openclaw.prompt.summary import Holds, quotes
+from botcmds.openclaw.prompt.summary import Holds
 from botcmds.openclaw.stores.transcripts import Pointer, TranscriptMessage
 from botcmds.sessions.forecast import Forecast, NoRule
 from botcmds.sessions.next_prompt.causes import Cause, Unknown
 from botcmds.sessions.next_prompt.losses import Loss
 from botcmds.sessions.next_prompt.sight import ConversationSight, Seen, Sight
+from botcmds.sessions.quoting import is_quoted_in
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,7 @@ class Additions:
         return self.texts.get(NoteKind.RESTORED, "")
 
     def restores(self, text: str) -> bool:
-        """Restored messages are quoted as JSON strings."""
-        return bool(self.restored) and quotes(self.restored, json.dumps(text, ensure_ascii=False))
+        return is_quoted_in(self.restored, text)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
+import gzip
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -7,10 +10,14 @@ from hypothesis import strategies as st
 from botcmds.base.chat import Chat, Role, Sender
 from botcmds.base.durations import HOUR, MINUTE, SECOND
 from botcmds.base.times import now_ms
+from botcmds.core.conversation import find_conversation
 from botcmds.features.resume import recap
 from botcmds.features.resume.recap import BUDGET, recap_of
 from botcmds.openclaw.stores.json_files import JsonStore
 from botcmds.openclaw.stores.transcripts import Pointer
+from botcmds.sessions.next_prompt import Seen, next_prompt
+from tests.storage.test_released_data import DATA
+from tests.support.cases import USERS_DM, open_case
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, TOPIC, TOPIC_KEY
 from tests.support.talk import Talk, configure, install_bridge
 
@@ -161,6 +168,57 @@ async def test_what_a_compaction_took_comes_back_and_no_more(either):
     assert await either.app.notes_for_turn(MAIN_KEY, DM) == note
     assert (await either.say("/session resume off")).change
     assert await either.app.notes_for_turn(MAIN_KEY, DM) == ""
+
+
+async def test_what_a_compaction_left_in_an_earlier_transcript_comes_back(home):
+    configure(home, session=IDLE)
+    await install_bridge(home)
+    talk = Talk(home).say(now_ms() - MINUTE, FACT)
+    earlier, talk.session_id, talk.live, talk._seq = talk.session_id, "successor", [], 0
+    with talk._database() as store:
+        window = (talk.session_id, MAIN_KEY, earlier, now_ms(), now_ms())
+        store.execute("insert into session_windows values (?, ?, ?, 'compaction', ?, ?)", window)
+    talk.compact(now_ms()).say(now_ms(), "hello")
+    assert "dropped out" in str(await home.say("/session resume"))
+    assert FACT in await home.app.notes_for_turn(MAIN_KEY, DM)
+
+
+async def test_the_model_of_the_next_prompt_knows_what_is_back(either, monkeypatch):
+    monkeypatch.setattr(either.context.scheduler, "is_running", True)
+    configure(either, session=IDLE)
+    await install_bridge(either)
+    Talk(either).say(now_ms() - MINUTE, 'Use <b> and "quotes"', *map(str, range(9))).compact(now_ms())
+    view = await either.context.openclaw.view()
+    conversation = await find_conversation(view, DM, None)
+    [first] = conversation.store.messages(conversation.store.current(conversation.entry), 1)
+    for command, expected in (("/session resume", Seen.RESTORED), ("/session resume off", Seen.SUMMARY)):
+        await either.say(command)
+        assert (await next_prompt(either.context, view, conversation, now_ms())).sight_of(
+            first
+        ).how is expected
+
+
+async def test_a_row_of_the_first_release_still_brings_its_conversation_back(home):
+    talk = await forgotten(home)
+    await home.say("/session resume")
+    [row] = home.context.db.rows("select * from resumes")
+    await home.restart()
+    for path in home.app.settings.home.glob("botcmds.sqlite*"):
+        path.unlink()
+    path = home.app.settings.home / "botcmds.sqlite"
+    path.write_bytes(gzip.decompress((DATA / "botcmds-0.1.0.sqlite.gz").read_bytes()))
+    with closing(sqlite3.connect(path)) as released, released:
+        released.executescript("delete from resets; delete from conversations; delete from pins")
+        released.execute(f"replace into resumes values (?{', ?' * 9})", tuple(row)[:10])
+    assert FACT in await home.app.notes_for_turn(talk.key, DM)
+
+
+async def test_the_messages_behind_an_empty_summary_come_back(home):
+    ask = open_case(home, "empty-compaction-summary")
+    await install_bridge(home)
+    reply = await ask("/session resume")
+    assert "dropped out" in str(reply)
+    assert len(await home.app.notes_for_turn(MAIN_KEY, USERS_DM)) == reply.data["characters"] > 0
 
 
 async def test_a_history_limit_does_not_hide_the_conversation_that_a_timer_just_ended(either):

@@ -64,9 +64,9 @@ def size_of(quotes: Iterable[Quote]) -> int:
     return sum(len(each.line) + 1 for each in quotes)
 
 
-def is_quoted_in(note: str, message: TranscriptMessage) -> bool:
-    """Whether a line of that note has the message whole."""
-    return f'"text": {_json(message.text)}}}' in note
+def is_quoted_in(note: str, text: str) -> bool:
+    """Whether a line of that note has that text whole."""
+    return f'"text": {_json(text)}}}' in note
 
 
 def _json(value: object) -> str:
