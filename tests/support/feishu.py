@@ -24,7 +24,8 @@ MAX_BODY = 30 * 1024
 def write_certificate(path):
     """A self-signed certificate for 127.0.0.1, followed by its key."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=loopback"), datetime.timedelta(days=1)
+    # A TLS context that trusts several looks each up by its name.
+    name, day = x509.Name.from_rfc4514_string(f"CN={new_id('loopback')}"), datetime.timedelta(days=1)
     address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
     certificate = builder.add_extension(address, critical=False).sign(key, hashes.SHA256())

@@ -113,23 +113,27 @@ async def feishu_world(gateway, config):
 
 
 async def stops_a_run(place, word, patience):
-    """Whether `word`, sent while the model is at work, ends that run within `patience` seconds."""
+    """Whether `word`, sent while the model is at work and given `patience` seconds, keeps its reply back."""
     gateway, assistant = place.world.gateway, place.world.assistant
-    marker, may_finish, usual = uuid.uuid4().hex, asyncio.Event(), gateway.model.answer
+    first, last = uuid.uuid4().hex, uuid.uuid4().hex
+    may_finish, usual = asyncio.Event(), gateway.model.answer
 
     async def slowly(request):
         await may_finish.wait()
-        return "Finished."
+        return last if last in request.prompt else first if first in request.prompt else "Noted."
 
-    gateway.model.answer, read = slowly, len(gateway.log)
+    gateway.model.answer, read, sent = slowly, len(gateway.log), len(assistant.sent)
     try:
-        await place.say(assistant, marker)
-        await gateway.model.requests.wait_for(lambda request: marker in request.prompt, timeout=PATIENCE)
+        await place.say(assistant, first)
+        await gateway.model.requests.wait_for(lambda request: first in request.prompt, timeout=PATIENCE)
         await place.say(assistant, word)
         with contextlib.suppress(TimeoutError):
-            return await until(lambda: "dispatch complete" in gateway.log[read:], patience)
-        return False
+            await until(lambda: "dispatch complete" in gateway.log[read:], patience)
+        may_finish.set()
+        # This waits its turn, so that by its reply the first one has come if it ever will.
+        await place.say(assistant, last)
+        await assistant.sent.wait_for(lambda each: last in each.content, since=sent, timeout=PATIENCE)
+        return not any(first in each.content for each in assistant.sent[sent:])
     finally:
         gateway.model.answer = usual
         may_finish.set()
-        await until(lambda: len(re.findall("dispatch complete|command dispatched", gateway.log[read:])) >= 2)
