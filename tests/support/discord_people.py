@@ -7,7 +7,14 @@ from tests.support.discord_gateway import Bot
 from tests.support.discord_world import GUILD, PLACES, USERS, user
 
 SUBCOMMAND, GROUP, INTEGER = 1, 2, 4
-LABELS = {"to": "to:", "time": "at ", "pad": "pad:", "expect": "expect:"}
+LABELS = {
+    "to": "to:",
+    "for": "for:",
+    "replace": "replace:",
+    "time": "at ",
+    "pad": "pad:",
+    "expect": "expect:",
+}
 """The options whose values are announced by a word when the command is typed out."""
 
 

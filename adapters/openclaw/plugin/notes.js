@@ -22,5 +22,7 @@ export function publishedNotes(file, sessionKey, message) {
   }
   const keys = [/$/, /:sender:.*/, /:(?:topic|direct-topic|thread|sender):.*/].map((end) => sessionKey.replace(end, ""));
   const names = keys.flatMap((key) => ["*", ...placesOf(message)].map((place) => `${key} ${place}`));
-  return names.map((name) => notes[name]).find(Boolean);
+  const expired = Object.keys(notes).filter((name) => Number(name.match(/^until (\d+) /)?.[1]) <= Date.now());
+  const text = names.map((name) => notes[name]).find(Boolean);
+  return expired.reduce((left, name) => left?.replace(notes[name], ""), text);
 }

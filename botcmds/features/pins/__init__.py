@@ -4,7 +4,7 @@ from botcmds.base.chat import Role
 from botcmds.base.i18n import gettext_noop
 from botcmds.core.command import Argument, Command, Effect
 from botcmds.core.feature import Feature, with_arguments
-from botcmds.features.pins import forget, jobs, prompt, remember, store
+from botcmds.features.pins import forget, jobs, options, prompt, remember, store
 
 FEATURE = Feature(
     commands={
@@ -13,18 +13,20 @@ FEATURE = Feature(
             Role.MEMBER,
             gettext_noop("Pin a fact for the assistant, or list the pins"),
             (
-                Argument("to", gettext_noop("Who gets it"), choices=("here", "me", "memory"), prefix="to:"),
+                options.TO,
+                options.FOR,
+                options.REPLACE,
                 Argument("fact", gettext_noop("What to remember")),
             ),
             summary=gettext_noop("Pin a fact for the assistant"),
             spellings=("记住", "記住"),
             effect=Effect.CHANGES_WITH_ARGUMENTS,
-        ): with_arguments(remember.read_wish, remember.remember),
+        ): with_arguments(options.read_wish, remember.remember),
         Command(
             "forget",
             Role.MEMBER,
             gettext_noop("Remove a pinned fact"),
-            (Argument("id", gettext_noop("A pin's id, all, or undo"), required=True),),
+            (Argument("id", gettext_noop("A pin's id or words from it, all, or undo"), required=True),),
             spellings=("忘记", "忘記", "忘掉"),
         ): with_arguments(forget.read_selection, forget.forget),
     },

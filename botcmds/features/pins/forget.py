@@ -1,5 +1,6 @@
 """/forget, and its undo."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from botcmds.base.text import Text, code, excerpt, join
 from botcmds.core.call import Call
 from botcmds.core.confirm import ask
 from botcmds.features.pins import replies
+from botcmds.features.pins.options import POINTING_WORDS
 from botcmds.features.pins.pin import Pin, mentions
 from botcmds.features.pins.service import PinService
 from botcmds.features.pins.store import prune
@@ -24,26 +26,33 @@ class Selection(NamedTuple):
     ids: list[int]
     """Empty for all the pins or, in an undo, for those forgotten last."""
     is_undo: bool = False
+    words: str = ""
 
 
 def read_selection(call: Call) -> Selection:
-    first, *others = re.findall(r"[^\s,、。.]+", fold(call.arguments)) or [""]
+    typed = fold(call.arguments).rstrip(".。")
+    first, *others = parts = re.findall(r"[^\s,、。.]+", typed) or [""]
     if first in _UNDO:
         return Selection(_ids(call, others), is_undo=True)
-    return Selection([] if first in _ALL and not others else _ids(call, [first, *others]))
+    if first in _ALL and not others:
+        return Selection([])
+    if typed in POINTING_WORDS and call.request.quoted:
+        return Selection([], words=fold(call.request.quoted))
+    is_by_id = typed in ("", *POINTING_WORDS) or all(map(_ID.fullmatch, parts))
+    return Selection(_ids(call, parts)) if is_by_id else Selection([], words=typed)
 
 
 async def forget(call: Call, selection: Selection) -> Reply:
-    pins, wanted, is_all = PinService(call), selection.ids, not selection.ids
+    pins, wanted, is_all = PinService(call), selection.ids, not (selection.ids or selection.words)
     pins.catch_up()
     prune(call.context.db, call.now)
     if selection.is_undo:
         return await _undo(pins, wanted)
-    is_admin = await call.has_role(Role.ADMIN)
-    if is_all or not all(map(pins.store.find, wanted)):
+    if not wanted or not all(map(pins.store.find, wanted)):
         await pins.refresh()  # The file may hold pins that the database does not know.
     visible = {pin.id: pin for pin in pins.visible()}
     if is_all:
+        is_admin = await call.has_role(Role.ADMIN)
         chosen = [pin for pin in visible.values() if pins.may_forget(pin, is_admin=is_admin)]
         if call.confirmed is not None:
             chosen = [pin for pin in chosen if pin.id in call.confirmed["ids"]]
@@ -53,7 +62,11 @@ async def forget(call: Call, selection: Selection) -> Reply:
             question = t("Forget these pins, {count} in all?", count=len(chosen))
             return ask(call, [question, *replies.pin_lines(chosen)], {"ids": [pin.id for pin in chosen]})
     else:
-        chosen = [_choose(pins, visible, pin_id, is_admin=is_admin) for pin_id in wanted]
+        if selection.words:
+            if len(matching := _with_words(list(visible.values()), selection.words)) > 1:
+                return _ask_which(matching)
+            wanted = [matching[0].id]
+        chosen = [await _choose(pins, visible, pin_id) for pin_id in wanted]
     files = await pins.forget(chosen, by=pins.person)
     lines = [*replies.summary(gettext_noop("🗑️ Forgotten: {what}"), chosen), *_leftovers(pins, chosen, files)]
     return pins.with_notice(
@@ -66,7 +79,11 @@ async def _undo(pins: PinService, wanted: list[int]) -> Reply:
     call = pins.call
     await pins.require_pinning()
     removed = pins.store.removed_by(pins.person, call.now, None if call.is_private else pins.room)
-    own = [pin for pin in removed if call.is_owner or not pin.by_owner]
+    own = [
+        pin
+        for pin in removed
+        if (call.is_owner or not pin.by_owner) and (pin.expires_at or math.inf) > call.now
+    ]
     latest = max((pin.removed_at or 0 for pin in own if pin.id in wanted or not wanted), default=None)
     chosen = [pin for pin in own if pin.removed_at == latest and not pins.saying(pin.text)]
     if not chosen:
@@ -89,19 +106,27 @@ def _ids(call: Call, words: list[str]) -> list[int]:
     return list(dict.fromkeys(ids))
 
 
-def _choose(pins: PinService, visible: dict[int, Pin], pin_id: int, *, is_admin: bool) -> Pin:
+def _with_words(pins: list[Pin], words: str) -> list[Pin]:
+    if found := [pin for pin in pins if all(mentions(fold(pin.text), word) for word in words.split())]:
+        return [pin for pin in found if fold(pin.text) == words] or found
+    raise Problem(
+        t("No pin here has the words `{words}`.", words=excerpt(words, 30)),
+        t("`/remember` lists the pins with their ids."),
+    )
+
+
+def _ask_which(pins: list[Pin]) -> Reply:
+    lines = [t("❓ Several pins have those words. Which should I forget?"), *replies.pin_lines(pins)]
+    return Reply(lines, buttons=replies.forget_buttons(pins))
+
+
+async def _choose(pins: PinService, visible: dict[int, Pin], pin_id: int) -> Pin:
     # In private, the owner can also take down any other chat's pin.
     pin = visible.get(pin_id) or (pins.store.find(pin_id) if pins.call.is_private else None)
     if pin is None or not pin.is_live or (pin.is_personal and pin_id not in visible):
-        raise Problem(
-            t("There is no pin `{id}` here.", id=f"p{pin_id}"),
-            t("`/remember` lists the pins with their ids."),
-        )
-    if pins.may_forget(pin, is_admin=is_admin):
-        return pin
-    if pin.by_owner:
-        raise Problem(t("Only the owner can forget the owner's pin."), finding="needs-owner")
-    raise Problem(t("Only an admin, or whoever pinned it, can forget that pin."), finding="needs-admin")
+        raise replies.no_such_pin(pin_id)
+    await pins.require_forgetting(pin)
+    return pin
 
 
 def _leftovers(pins: PinService, forgotten: list[Pin], files: list[Synced]) -> list[Text]:

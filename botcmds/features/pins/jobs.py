@@ -41,9 +41,14 @@ class PinWatch:
         context = self._context
         if (view := await context.openclaw.working_view()) is None:
             return  # Commands and `doctor` report a broken config.
-        store, registry = PinStore(context.db, view.locations), signature(registry_path(view.locations))
-        if registry != self._registry:
-            store.catch_up(context.clock())
+        store, registry = (
+            PinStore(context.db, view.locations, context.clock()),
+            signature(registry_path(view.locations)),
+        )
+        if registry != self._registry or any(
+            (pin.expires_at or 0) <= context.clock() for pin in store.expiring()
+        ):
+            store.catch_up()
             self._registry = registry
         for file, sync in file_syncs(context, view, store).items():
             seen = signature(Path(file)), registry

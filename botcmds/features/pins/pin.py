@@ -51,6 +51,7 @@ class Pin(NamedTuple):
     removed_by: str = ""
     is_personal: bool = False
     """It goes to the private chats of the owner who pinned it, and nowhere else."""
+    expires_at: int | None = None
 
     @property
     def label(self) -> str:

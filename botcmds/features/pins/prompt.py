@@ -78,7 +78,7 @@ async def publish(context: Context, view: View) -> None:
 class _Notes:
     def __init__(self, context: Context, view: View | None) -> None:
         self._context, self._view = context, view
-        self._store = PinStore(context.db, context.openclaw.locations)
+        self._store = PinStore(context.db, context.openclaw.locations, context.clock())
         self._unseen: dict[str, set[int]] = {}
 
     async def find_unseen(self, agents: list[str], key: str | None) -> None:
@@ -89,7 +89,7 @@ class _Notes:
         if self._view and (pins := [pin for pin in self._store.in_files() if pin.was_typed]):
             for agent in agents:
                 self._unseen[agent] = await asyncio.to_thread(_unseen, self._view, agent, pins, key)
-            self._store = PinStore(self._context.db, self._context.openclaw.locations)
+            self._store = PinStore(self._context.db, self._context.openclaw.locations, self._context.clock())
 
     def text(self, key: str, chat: Chat | None) -> str:
         chat = chat or room_of(key) or self._only_person_at(key)
@@ -114,6 +114,8 @@ class _Notes:
                 peer = topic_peer(place, chat.thread) if chat.is_group and chat.thread else place
                 notes[f"{key} {peer}".lower()] = self.text(key, chat)
                 notes[f"{key} "] = self.text(key, None)
+        for pin in self._store.expiring():
+            notes[f"until {pin.expires_at} {pin.label}"] = "\n".join(["", *entry_lines(pin)])
         return {name: text for name, text in notes.items() if text}
 
     def _owners_pins(self, key: str, chat: Chat | None) -> list[Pin]:

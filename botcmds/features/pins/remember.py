@@ -2,47 +2,33 @@
 
 import re
 from dataclasses import replace
-from typing import NamedTuple
 
 from botcmds.base.chat import Role
 from botcmds.base.i18n import t
-from botcmds.base.reply import Button, Problem, Reply
+from botcmds.base.reply import Button, Reply
 from botcmds.base.spelling import fold, nearest
 from botcmds.base.text import Text, code, excerpt, join
 from botcmds.core.call import Call
 from botcmds.core.confirm import ask
 from botcmds.features.pins import replies
 from botcmds.features.pins.memory_file import not_utf8
+from botcmds.features.pins.options import Wish
 from botcmds.features.pins.pin import MAX_CHARACTERS, Pin, Target, checked_fact
 from botcmds.features.pins.service import PinService
 from botcmds.features.pins.store import Choice
 from botcmds.sessions.search.describe import REMEMBER_PREFIX
 from botcmds.sessions.search.findings import text_found
 
-_POINTING_WORDS = ("", "this", "that", "it", "这个", "这条")
 _LISTING_WORDS = ("", "list", "help", "列表", "帮助")
-_OPTION = re.compile(r"[tTｔＴ][oOｏＯ] ?[:：](\s*)([A-Za-zＡ-Ｚａ-ｚ]+|\S)[\s:：,，]*")
 _FOUND = re.compile(rf"{REMEMBER_PREFIX}([0-9a-f]+)")
+_RESEMBLANCE = 0.7
 _PIN_ID = re.compile(r"p(\d{1,12})")
 
 
-class Wish(NamedTuple):
-    target: Target | None
-    text: str
-
-
-def read_wish(call: Call) -> Wish:
-    if call.confirmed is not None:
-        return Wish(Target(call.confirmed["target"]), call.confirmed["fact"])
-    target, typed = _split_option(call)
-    is_pointing = fold(typed).rstrip(".。!") in _POINTING_WORDS
-    return Wish(target, call.request.quoted if call.request.quoted and is_pointing else typed)
-
-
 async def remember(call: Call, wish: Wish) -> Reply:
-    pins, (wanted, typed) = PinService(call), wish
+    pins, wanted, typed = PinService(call), wish.target, wish.text
     pins.catch_up()
-    if wanted is None and fold(typed) in _LISTING_WORDS:
+    if wish == Wish(typed) and fold(typed) in _LISTING_WORDS:
         return await _list(pins)
     await pins.require_pinning()
     if wanted not in (None, Target.HERE):
@@ -53,46 +39,62 @@ async def remember(call: Call, wish: Wish) -> Reply:
         typed = (await text_found(call, found[1])).removeprefix("- ")
         named = None
     else:
-        named = _named_pin(pins, typed) if wanted and call.confirmed is None else None
+        named = _named_pin(pins, typed) if (wanted or wish.lasts) and call.confirmed is None else None
     fact = named.text if named else checked_fact(typed)
     same = named or pins.saying(fact)
-    if same and not _is_moving(pins, same, wanted):
+    if same and not (wish.lasts or wish.replaces or _is_moving(pins, same, wanted)):
         await pins.refresh()
         return _pinned(pins, same, t("📌 Already pinned: {pin}", pin=replies.pin_line(same)), is_new=False)
-    if (target := wanted or _default_target(pins)) is None:
-        return _ask_where(pins, fact)
+    old = await _replaced_pin(pins, wish, same)
+    # New words for MEMORY.md need the same care as any other pin.
+    inherited = old.target if old and (old.says(fact) or old.target is not Target.MEMORY) else None
+    if (target := wanted or inherited or _default_target(pins)) is None:
+        return _ask_where(pins, wish._replace(text=fact))
     is_first_choice = target is Target.ME and not pins.store.choice(pins.person, pins.agent)
-    is_choosing = call.confirmed is not None or (is_first_choice and not same)
+    is_choosing = call.confirmed is not None or (is_first_choice and not old)
     kept = _keep_choice(pins, target) if call.is_private and pins.readers and is_choosing else []
-    pin = await pins.pin(fact, target, replacing=same)
+    expires_at = call.now + wish.lasts if wish.lasts else same.expires_at if same else None
+    pin = await pins.pin(fact, target, replacing=old, expires_at=expires_at)
     reply = _pinned(pins, pin, t("📌 Pinned: {pin}", pin=replies.pin_line(pin)), is_new=True)
-    left = replies.lines_left(pins.synced, [same]) if same and pins.synced else []
+    left = replies.lines_left(pins.synced, [old]) if old and pins.synced else []
+    if old is None:
+        reply = await _with_offer_to_replace(pins, pin, reply)
+    elif not old.says(fact):
+        left.insert(0, t("It replaces {pin}", pin=replies.pin_line(old)))
     return replace(reply, lines=[*reply.lines, *left, *kept], change=pin.label)
 
 
-def _split_option(call: Call) -> tuple[Target | None, str]:
-    """A slip such as `to:mee` must not send a private fact to the default place."""
-    if not (match := _OPTION.match(call.arguments)):
-        return None, call.arguments
-    word, names = fold(match[2]), [target.value for target in Target]
-    if word in names:
-        return Target(word), call.arguments[match.end() :]
-    if match[1] and not nearest(word, names, 0.8):
-        return None, call.arguments  # "To: Anna, the keys are…" is a fact.
-    raise Problem(
-        t("Not pinned: `{typed}` is not a place that I know.", typed=f"to:{excerpt(word, 30)}"),
-        t("Write `to:here`, `to:me` or `to:memory` before the fact."),
-    )
-
-
 def _named_pin(pins: PinService, typed: str) -> Pin | None:
-    if not (match := _PIN_ID.fullmatch(fold(typed))):
-        return None
-    if pin := next((pin for pin in pins.visible() if pin.id == int(match[1])), None):
+    match = _PIN_ID.fullmatch(fold(typed))
+    return _visible_pin(pins, int(match[1])) if match else None
+
+
+def _visible_pin(pins: PinService, pin_id: int) -> Pin:
+    if pin := next((pin for pin in pins.visible() if pin.id == pin_id), None):
         return pin
-    raise Problem(
-        t("There is no pin `{id}` here.", id=match[0]), t("`/remember` lists the pins with their ids.")
+    raise replies.no_such_pin(pin_id)
+
+
+async def _replaced_pin(pins: PinService, wish: Wish, same: Pin | None) -> Pin | None:
+    old = _visible_pin(pins, wish.replaces) if wish.replaces else same
+    if old and (wish.replaces or wish.lasts):
+        await pins.require_forgetting(old)
+    return old
+
+
+async def _with_offer_to_replace(pins: PinService, pin: Pin, reply: Reply) -> Reply:
+    """A fact that has changed is often pinned again, and the assistant would then see both."""
+    others = {fold(each.text): each for each in pins.visible() if each.id != pin.id}
+    if not (closest := nearest(fold(pin.text), others, _RESEMBLANCE)):
+        return reply
+    old = others[closest]
+    if not pins.may_forget(old, is_admin=await pins.call.has_role(Role.ADMIN)):
+        return reply
+    button = Button(t("Replace {id}", id=old.label), f"/forget {old.label}")
+    line = t(
+        "It resembles an earlier pin, which stays unless you replace it: {pin}", pin=replies.pin_line(old)
     )
+    return replace(reply, lines=[*reply.lines, line], buttons=[button, *reply.buttons])
 
 
 def _is_moving(pins: PinService, same: Pin, wanted: Target | None) -> bool:
@@ -114,14 +116,14 @@ def _default_target(pins: PinService) -> Target | None:
     return Target.MEMORY if is_agreed else None
 
 
-def _ask_where(pins: PinService, fact: str) -> Reply:
+def _ask_where(pins: PinService, wish: Wish) -> Reply:
     lines = [
         t("❓ Not pinned yet: others would get this too"),
         t("The assistant also reads `MEMORY.md` with: {readers}", readers=replies.name_readers(pins.readers)),
         t("To keep it to yourself: `/remember to:me <fact>`. I will do the same with your later pins."),
     ]
     to_me, to_memory = (
-        ask(pins.call, lines, {"target": target, "fact": fact}) for target in (Target.ME, Target.MEMORY)
+        ask(pins.call, lines, wish.as_payload(target)) for target in (Target.ME, Target.MEMORY)
     )
     buttons = [
         Button(replies.name_target(target, in_group=False), str(question.data["confirm"]))
@@ -153,6 +155,7 @@ def _pinned(pins: PinService, pin: Pin, headline: Text, *, is_new: bool) -> Repl
     if pin.file and synced:
         lines += replies.file_audience(call, pin, synced, readers)
         lines += [*replies.file_warnings(call, synced), *replies.fullness(call, synced)]
+    lines += [replies.expiry(call, pin)] if pin.expires_at else []
     buttons = []
     if is_new and (call.is_private or not pin.is_personal):
         buttons = [Button(t("Undo"), f"/forget {pin.label}")]
@@ -182,7 +185,9 @@ async def _list(pins: PinService) -> Reply:
         return Reply(lines, data=data)
     lines = [t("📌 Pinned here: {count}", count=len(shown))]
     for pin in shown:
-        lines.append(join(" · ", [code(pin.label), pin.day, _whereabouts(pins, pin)]))
+        lines.append(
+            join(" · ", [code(pin.label), pin.day, _whereabouts(pins, pin), replies.expiry(call, pin)])
+        )
         lines.append(code(excerpt(pin.text, MAX_CHARACTERS)))
     is_file_read = call.is_private or call.view.traits.memory_in_groups
     if not (is_file_read and all(pin.file for pin in shown)):

@@ -1,7 +1,7 @@
 """What replies say about a pin: who sees it, from when, and how full the file is."""
 
 from botcmds.base.i18n import t
-from botcmds.base.reply import Button, Reply
+from botcmds.base.reply import Button, Problem, Reply
 from botcmds.base.text import Text, code, excerpt, join, plain
 from botcmds.core.call import Call
 from botcmds.features.pins.pin import Pin, Target
@@ -39,8 +39,21 @@ def put_back_notice(pins: list[Pin]) -> Reply:
     lines = [
         t("📌 `MEMORY.md` was rewritten and lost pins, so I put them back. To remove one, use `/forget`.")
     ]
-    buttons = [Button(t("Forget {id}", id=pin.label), f"/forget {pin.label}") for pin in pins[:_MOST_BUTTONS]]
-    return Reply([*lines, *pin_lines(pins)], buttons=buttons)
+    return Reply([*lines, *pin_lines(pins)], buttons=forget_buttons(pins))
+
+
+def forget_buttons(pins: list[Pin]) -> list[Button]:
+    return [Button(t("Forget {id}", id=pin.label), f"/forget {pin.label}") for pin in pins[:_MOST_BUTTONS]]
+
+
+def no_such_pin(pin_id: int) -> Problem:
+    return Problem(
+        t("There is no pin `{id}` here.", id=f"p{pin_id}"), t("`/remember` lists the pins with their ids.")
+    )
+
+
+def expiry(call: Call, pin: Pin) -> Text:
+    return t("It holds until {when}.", when=call.when(pin.expires_at)) if pin.expires_at else Text()
 
 
 def name_target(target: Target, *, in_group: bool) -> Text:

@@ -30,7 +30,7 @@ class PinService:
         self.call = call
         self.agent = call.conversation.agent
         self.person = f"{call.chat.channel}:{call.request.sender.id}"
-        self.store = PinStore(call.context.db, call.view.locations)
+        self.store = PinStore(call.context.db, call.view.locations, call.now)
         self.synced: Synced | None = None
         """The latest reading of this agent's memory file."""
 
@@ -92,14 +92,21 @@ class PinService:
         is_own = pin.user == self.call.request.sender.id
         return self.call.is_owner or (not pin.by_owner and (is_admin or is_own))
 
+    async def require_forgetting(self, pin: Pin) -> None:
+        if self.may_forget(pin, is_admin=await self.call.has_role(Role.ADMIN)):
+            return
+        if pin.by_owner:
+            raise Problem(t("Only the owner can forget the owner's pin."), finding="needs-owner")
+        raise Problem(t("Only an admin, or whoever pinned it, can forget that pin."), finding="needs-admin")
+
     def saying(self, fact: str) -> Pin | None:
         """The pin that already gives this fact to this chat."""
         pins = (pin for pin in self.visible() if pin.file in ("", self.file) or self.call.chat.is_group)
         return next((pin for pin in pins if pin.says(fact)), None)
 
-    async def pin(self, fact: str, target: Target, replacing: Pin | None = None) -> Pin:
+    async def pin(self, fact: str, target: Target, *, replacing: Pin | None, expires_at: int | None) -> Pin:
         """The database comes first, so that a refusal there leaves nothing in the file."""
-        pin = self._draft(fact, target)
+        pin = self._draft(fact, target)._replace(expires_at=expires_at)
         if pin.chat and replacing and replacing.chat:
             pin = pin._replace(thread=replacing.thread, thread_alias=replacing.thread_alias)
         if not pin.file:
@@ -113,7 +120,7 @@ class PinService:
                 pin = await self._pin_in_file(pin, replacing)
         if replacing:
             try:
-                await self.forget([replacing], by="")
+                await self.forget([replacing], by="" if replacing.says(fact) else self.person)
             except Problem:
                 await self.forget([pin], by="")
                 raise
@@ -158,7 +165,7 @@ class PinService:
         await prompt.publish(self.call.context, self.call.view)
 
     def catch_up(self) -> None:
-        self.store.catch_up(self.call.now)
+        self.store.catch_up()
 
     def with_notice(self, reply: Reply) -> Reply:
         """Tell the owner, in private, of pins that were put back when no message could be sent."""
@@ -215,7 +222,8 @@ class PinService:
         # This finds the lines that the database does not know, whose ids are taken.
         if not (await self._sync_own_file()).reading.is_utf8:
             raise not_utf8(memory.path)
-        twin = next((p for p in self.store.in_files() if p.file == self.file and p.says(pin.text)), None)
+        in_file = (each for each in self.store.in_files() if each.file == self.file and each != replacing)
+        twin = next((each for each in in_file if each.says(pin.text)), None)
         if twin:  # The file needs it only once, and forgetting it in a group must not take it from there.
             return self._add(pin._replace(file="", state=State.PINNED)) if pin.chat else twin
         pin = self._add(pin)

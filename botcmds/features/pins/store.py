@@ -32,8 +32,8 @@ class Choice(NamedTuple):
 class PinStore:
     """Make one for each piece of work: it reads the registry when it is made, and again at each change."""
 
-    def __init__(self, db: Database, locations: Locations) -> None:
-        self._db, self._locations = db, locations
+    def __init__(self, db: Database, locations: Locations, now: int) -> None:
+        self._db, self._locations, self._now = db, locations, now
         self.registry = Registry.read(locations)
 
     def find(self, pin_id: int) -> Pin | None:
@@ -68,6 +68,10 @@ class PinStore:
         where = f"{_IN_CHAT} and removed_at >= ?5 and removed_by = ?6"
         return self._select(where, *place, now - REMOVED_KEPT_FOR, person)
 
+    def expiring(self) -> list[Pin]:
+        """With those that have expired and are yet to be forgotten."""
+        return self._select("expires_at is not null and removed_at is null")
+
     def next_id(self) -> int:
         """Call it inside `changing`, so that nobody else takes the same."""
         in_database: int = self._db.rows("select coalesce(max(id), 0) from pins")[0][0]
@@ -97,13 +101,15 @@ class PinStore:
         """Take back a pin that was refused."""
         self._db["pins"].delete_where("id = ?", [pin.id])
 
-    def catch_up(self, now: int) -> None:
-        """Take over what was forgotten or undone without this database, and tell the registry the rest."""
+    def catch_up(self) -> None:
+        """Take over what was forgotten or undone without this database, and forget what has expired."""
         behind = []
         for pin in self._select("text != ''"):
             is_forgotten = self.registry.is_forgotten(pin.id, pin.day)
-            if is_forgotten is not None and is_forgotten == pin.is_live:
-                behind.append(pin.forgotten(now) if is_forgotten else pin.revived())
+            if pin.is_live and self._has_expired(pin):
+                behind.append(pin.forgotten(self._now))
+            elif is_forgotten is not None and is_forgotten == pin.is_live and not self._has_expired(pin):
+                behind.append(pin.forgotten(self._now) if is_forgotten else pin.revived())
             elif not self.registry.knows(pin):
                 behind.append(pin)
         if behind:
@@ -132,7 +138,12 @@ class PinStore:
 
     def _live(self, where: str, *parameters: object) -> list[Pin]:
         pins = self._select(f"{where} and removed_at is null", *parameters)
-        return [pin for pin in pins if not self.registry.is_forgotten(pin.id, pin.day)]
+        return [
+            pin for pin in pins if not (self.registry.is_forgotten(pin.id, pin.day) or self._has_expired(pin))
+        ]
+
+    def _has_expired(self, pin: Pin) -> bool:
+        return pin.expires_at is not None and pin.expires_at <= self._now
 
 
 def prune(db: Database, now: int) -> None:

@@ -42,6 +42,7 @@ async def where(home, memory, words):
         (DM, "to:here ", {"dm"}),
         (DM, "To: me ", {"dm", "discord"}),
         (DM, "ｔｏ：ｍｅ，", {"dm", "discord"}),
+        (DM, "给：我 ", {"dm", "discord"}),
         (DM, "to:me", {"dm", "discord"}),
     ],
 )
@@ -51,7 +52,9 @@ async def test_each_option_has_its_audience(home, memory, chat, option, expected
     assert await where(home, memory, "密码是兔子") == expected
 
 
-@pytest.mark.parametrize("typed", ["to:mee secret", "to: memry secret", "to:everyone secret", "to:我 密码"])
+@pytest.mark.parametrize(
+    "typed", ["to:mee secret", "to: memry secret", "to:everyone secret", "to:大家 密码", "给：我们 密码"]
+)
 async def test_a_mistyped_option_pins_nothing(home, memory, typed):
     reply = await home.say(f"/remember {typed}")
     assert (reply.ok, "to:here" in str(reply), memory.exists()) == (False, True, False)

@@ -234,7 +234,7 @@ async def test_an_id_as_people_type_it(home, typed):
     assert (await home.say(f"/forget {typed}")).ok
 
 
-@pytest.mark.parametrize("typed", ["tea", "p1 p2", "all p1", "9" * 30, "."])
+@pytest.mark.parametrize("typed", ["teal", "this", "p1 p2", "all p1", "9" * 30, "."])
 async def test_a_wrong_id_forgets_nothing(home, typed):
     await home.say("/remember tea")
     reply = await home.say(f"/forget {typed}")
