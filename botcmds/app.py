@@ -25,7 +25,6 @@ from botcmds.core.scheduler import Job, Scheduler, every
 from botcmds.core.service_lock import keep_beating, sole_service
 from botcmds.core.settings import load_settings
 from botcmds.features import (
-    memory_trace,
     notify,
     overnight,
     pins,
@@ -62,7 +61,6 @@ FEATURES: tuple[Feature, ...] = (
     timeouts.FEATURE,
     policy_edit.FEATURE,
     probe.FEATURE,
-    memory_trace.FEATURE,
     overnight.FEATURE,
     Feature(commands={HELP: show_help}, prune=languages.prune),
     Feature(prune=reset_log.prune),

@@ -44,6 +44,14 @@ FEATURE = Feature(
         Command(
             "probe compare", Role.ADMIN, gettext_noop("Compare the last two probes"), effect=Effect.LOOKS
         ): commands.compare,
+        Command(
+            "probe memory",
+            Role.OWNER,
+            gettext_noop("Test long-term memory, or follow one fact"),
+            (Argument("words", gettext_noop("Words from a fact to follow")),),
+            personal=True,
+            effect=Effect.LOOKS,
+        ): commands.memory,
     },
     jobs={"probes": jobs.probe_jobs},
     prune=jobs.prune,

@@ -14,6 +14,8 @@ from botcmds.features.probe import store
 from botcmds.features.probe.arguments import Options
 from botcmds.features.probe.diagnosis import Verdict, diagnose
 from botcmds.features.probe.launch import launch, leftover_note, must_ask, refusal
+from botcmds.features.probe.memory_check import run_memory_test
+from botcmds.features.probe.memory_trace import follow_fact, read_words
 from botcmds.features.probe.plan import Plan, make_plan, read_workspace
 from botcmds.features.probe.prediction import Prediction, predict
 from botcmds.features.probe.replies import describe_checks
@@ -90,6 +92,12 @@ async def compare(call: Call) -> Reply:
             t("That takes two probes in this chat: run `/probe`, change one setting, run it again.")
         )
     return comparison(runs[1][1], runs[0][1])
+
+
+async def memory(call: Call) -> Reply:
+    if not call.is_private:
+        raise Problem(t("That reads your private memory, so ask me in a DM."), finding="needs-dm")
+    return await (follow_fact(call, read_words(call)) if call.arguments.strip() else run_memory_test(call))
 
 
 def _last_run(call: Call) -> tuple[int, Run]:

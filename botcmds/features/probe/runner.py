@@ -7,7 +7,7 @@ from itertools import takewhile
 from botcmds.core.context import Context
 from botcmds.features.probe.bleed import bleed, marks_of
 from botcmds.features.probe.diagnosis import could_be_memory
-from botcmds.features.probe.judge import Judgement, has_code, holds_opening, judge, judge_code, masked
+from botcmds.features.probe.judge import has_code, holds_opening, judge, judge_code, masked
 from botcmds.features.probe.plan import Plan
 from botcmds.features.probe.results import Arm, Cause, Turn
 from botcmds.features.probe.scratch_session import Answer, Scratch, TurnFailed
@@ -72,24 +72,27 @@ class Runner:
                 return
             self._replies[-1].append(answer.text)
             # The judge's libraries take a moment to load, which no other chat should wait for.
-            judgement = await asyncio.to_thread(
-                judge_code if turn.asks_code else judge, self._script, answer.text
-            )
-            self._record(arm, turn, answer, judgement)
+            has_echoed = await asyncio.to_thread(self._judge, turn, answer)
+            arm.echoed_code |= has_echoed
+            self._record(arm, turn, answer)
             await self._on_turn()
         arm.is_finished = True
 
-    def _record(self, arm: Arm, turn: Turn, answer: Answer, judgement: Judgement) -> None:
+    def _judge(self, turn: Turn, answer: Answer) -> bool:
+        """Fills in `turn`, and returns whether the reply repeated the code word unasked."""
         script = self._script
+        judgement = (judge_code if turn.asks_code else judge)(script, answer.text)
         turn.faults, turn.is_unclear = list(judgement.faults), judgement.is_unclear
         turn.quote = judgement.quote if self._is_private else masked(script, judgement.quote)
         turn.opening = self._whereabouts(turn.number, answer)
+        return turn.number > 1 and not turn.asks_code and has_code(script, answer.text)
+
+    def _record(self, arm: Arm, turn: Turn, answer: Answer) -> None:
         arm.turns.append(turn)
         arm.tokens += answer.tokens
         arm.models = list(dict.fromkeys([*arm.models, answer.model]))
         if answer.files is not None:
             arm.files = {**answer.files, **(arm.files or {})}
-        arm.echoed_code |= turn.number > 1 and not turn.asks_code and has_code(script, answer.text)
 
     def _whereabouts(self, number: int, answer: Answer) -> str:
         """Where the opening was for this turn: by the gateway's word and, failing that, by the config."""

@@ -1,14 +1,14 @@
-"""/probe memory: follow a fact from where it should have been written to this chat's prompt."""
+"""/probe memory with words: follow a fact from where it should have been written to this chat's prompt."""
 
 from dataclasses import replace
 from functools import partial
 
 from botcmds.base.i18n import t
-from botcmds.base.reply import Problem, Reply
+from botcmds.base.reply import Reply
 from botcmds.base.text import Text, code
 from botcmds.core.call import Call
-from botcmds.features.memory_trace.unwritten import unwritten
-from botcmds.features.memory_trace.wording import fix, pin_it
+from botcmds.features.probe.memory_unwritten import unwritten
+from botcmds.features.probe.memory_wording import fix, pin_it
 from botcmds.openclaw.memory.files import NAME, PROFILE_NAME, find_profile
 from botcmds.openclaw.memory.triggers import can_search
 from botcmds.openclaw.traces.turns import read_turns
@@ -24,8 +24,6 @@ _LOOKED_AT = 20
 
 
 def read_words(call: Call) -> str:
-    if not call.is_private:
-        raise Problem(t("That reads your private memory, so ask me in a DM."), finding="needs-dm")
     if not any(map(str.isalnum, call.arguments)) or len(call.arguments) > _LONGEST_WORDS:
         raise call.misuse(
             t("Give a few words from the fact, in at most {limit} characters.", limit=_LONGEST_WORDS)
@@ -33,7 +31,7 @@ def read_words(call: Call) -> str:
     return call.arguments
 
 
-async def memory(call: Call, words: str) -> Reply:
+async def follow_fact(call: Call, words: str) -> Reply:
     return await answer_by_searching(call, partial(_follow, words))
 
 

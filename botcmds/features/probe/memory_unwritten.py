@@ -3,7 +3,7 @@
 from botcmds.base.i18n import t
 from botcmds.base.reply import Problem, Reply
 from botcmds.base.text import Text, code, excerpt, join, plain
-from botcmds.features.memory_trace.wording import fix, pin_it
+from botcmds.features.probe.memory_wording import fix, pin_it
 from botcmds.openclaw.memory.triggers import write_triggers
 from botcmds.openclaw.traces.setup import orphaned_memory, workspace_key
 from botcmds.sessions.memory_warnings import obstacle_lines, warnings_here
