@@ -13,7 +13,7 @@ FEATURE = Feature(
             "recall",
             Role.MEMBER,
             gettext_noop("Find what was said, and whether the assistant still sees it"),
-            (Argument("words", gettext_noop("A few words, or a whole question"), required=True),),
+            (Argument("words", gettext_noop("A few words, or a whole question")),),
             personal=True,
             effect=Effect.LOOKS,
         ): with_arguments(commands.read_words, commands.recall),

@@ -17,12 +17,15 @@ _CLOSE = 0.6
 
 
 def read_words(call: Call) -> str:
-    if not any(map(str.isalnum, call.arguments)) or len(call.arguments) > _LONGEST:
+    if call.arguments and (not any(map(str.isalnum, call.arguments)) or len(call.arguments) > _LONGEST):
         raise call.misuse(t("Give a few words or a question, in at most {limit} characters.", limit=_LONGEST))
     return call.arguments
 
 
 async def recall(call: Call, typed: str) -> Reply:
+    if not typed:  # As from the button under a status.
+        ask = t("🔎 What should I look for? Send a few words, such as `/recall spare key`")
+        return Reply([ask], data={"hits": []})
     return await answer_by_searching(call, partial(_answer, typed))
 
 
