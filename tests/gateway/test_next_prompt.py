@@ -64,7 +64,9 @@ async def walking(gateway):
     print(f"overclaimed: {walk.overclaimed}\nmissed: {walk.missed}\nmistimed: {walk.mistimed}")
     assert walk.overclaimed == []
     assert walk.mistimed == []
-    assert len(walk.missed) <= decided / 100
+    of_files = sum(name.endswith(".md") for _, _, name, _ in walk.missed)
+    assert len(walk.missed) - of_files <= decided / 100
+    assert of_files <= walk.count(of_files=True, decided=True) / 100
     assert decided > 2 * unknown
 
 

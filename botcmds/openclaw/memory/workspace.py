@@ -82,8 +82,8 @@ class WorkspaceFile:
     """The parts of `text` that reach the model. What lies between two of them is cut."""
     fixes: tuple[Setting, ...] = ()
     """All of them are needed. Empty if no setting helps."""
-    has_digest: bool = False
-    """OpenClaw picks some lines from the cut part, and sends those too."""
+    may_keep_more: bool = False
+    """OpenClaw picks some lines from a cut AGENTS.md. What room they leave goes to the files after it."""
     is_searchable: bool = False
     """The assistant can look it up with its memory tools, as far as the config shows."""
 
@@ -107,7 +107,7 @@ class WorkspaceFile:
         if self.reach is Reach.UNKNOWN:
             return None
         is_kept = any(part.start <= start and stop <= part.stop for part in self.kept)
-        return None if self.has_digest and not is_kept else is_kept
+        return None if self.may_keep_more and not is_kept else is_kept
 
 
 @dataclass(frozen=True)
@@ -157,6 +157,8 @@ def workspace_of(
                 file = replace(file, fixes=_caps_needed(view, agent, name, file, own_cap, spent))
                 spent += max(0, min(file.length, cap))
                 file = _doubted(view, agent, file, source, key, entry)
+        if file.cause is Hindrance.TOTAL_CAP and any(each.may_keep_more for each in files):
+            file = replace(file, may_keep_more=True)
         is_near_total = total is not None and spent + in_doubt >= total
         if file.text and in_doubt and is_near_total and file.cause in _BY_SIZE:
             file = replace(file, reach=Reach.UNKNOWN, cause=Hindrance.STALE)
@@ -213,7 +215,7 @@ def _fitted(file: WorkspaceFile, source: MemoryFile, own_cap: int) -> WorkspaceF
     if file.length <= source.cap:
         return file
     cause = Hindrance.FILE_CAP if source.cap == own_cap else Hindrance.TOTAL_CAP
-    return replace(file, reach=Reach.CUT, cause=file.cause or cause, has_digest=source.has_digest)
+    return replace(file, reach=Reach.CUT, cause=file.cause or cause, may_keep_more=source.has_digest)
 
 
 def _doubted(

@@ -131,3 +131,10 @@ async def test_remember_does_not_claim_a_file_that_is_not_loaded(home, release, 
     reply = str(await home.say("/remember to:memory I keep hens", at=AT))
     assert said in reply
     assert "The assistant sees it" not in reply
+
+
+async def test_the_room_after_a_cut_agents_file_is_known_only_at_least(home):
+    configure(home, agents={"defaults": {"bootstrapTotalMaxChars": 22_000}})
+    write(home, AGENTS="a" * 40_000, MEMORY="m" * 5000)
+    memory = (await prompt_of(home, NOW)).memory.memory
+    assert (memory.sees(0, 10), memory.sees(memory.lost.start, memory.lost.start + 10)) == (True, None)
