@@ -134,10 +134,10 @@ async def test_a_first_search_that_takes_long_shows_its_progress(home, monkeypat
     assert (await first.then(lambda reply: asyncio.sleep(0))).data["hits"][0]["text"] == KEY
 
 
-@pytest.mark.parametrize("words", ["", "?!", "x" * 501])
+@pytest.mark.parametrize("words", ["?!", "x" * 501])
 async def test_no_words_or_too_many_get_the_usage(home, words):
     reply = await home.say(f"/recall {words}")
-    assert not reply.ok and "/recall <words>" in str(reply)
+    assert not reply.ok and "/recall [<words>]" in str(reply)
 
 
 async def test_with_no_conversation_there_are_no_hits(either):
@@ -155,3 +155,8 @@ def test_the_shell_prints_the_hits_and_keeps_no_text(home):
 def test_other_commands_load_none_of_the_search_libraries():
     check = "import sys, botcmds.cli, botcmds.app; print({'numpy', 'opencc', 'Stemmer'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
+
+
+async def test_with_nothing_after_it_it_asks_what_to_look_for(home):
+    reply = await home.say("/recall")
+    assert reply.ok and reply.data["hits"] == [] and "What should I look for?" in str(reply)
