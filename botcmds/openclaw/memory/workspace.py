@@ -133,7 +133,8 @@ def workspace_of(
 ) -> Workspace:
     traits, memory = view.traits, find_memory(view, agent)
     folder, total = memory.path.parent, total_cap(view, agent)
-    spent, in_doubt, files = 0, 0, []
+    spent, in_doubt = 0, 0
+    files: list[WorkspaceFile] = []
     for name in (*traits.files_before_memory, NAME):
         if name == NAME:
             source = memory
