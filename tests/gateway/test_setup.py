@@ -113,7 +113,7 @@ async def test_setup_gives_a_first_answer_and_another_after_both_restart(shell, 
     await gateway.restart()
     await shell.restart_service()
     assert "blue pot" in await shell.ask("/remember list")
-    assert "blue pot" in (await gateway.turn("Where is the key?")).request.prompt
+    assert "blue pot" in json.dumps((await gateway.turn("Where is the key?")).request.body["messages"][0])
     await shell.botcmds("doctor")
 
     await shell.botcmds("uninstall")
