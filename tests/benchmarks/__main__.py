@@ -33,6 +33,12 @@ TARGETS = {
         "added to a turn, %": (UNDER, 5),
     },
     "probe": {"added *": (AT_MOST, 5)},
+    "recall": {"English, *": (AT_LEAST, 78), "Chinese, *": (AT_LEAST, 90)},
+    "recall_speed": {
+        "* over sessions.search": (AT_MOST, 1),
+        "* large over small": (AT_MOST, 1.2),
+        "*, MB": (AT_MOST, 256),
+    },
 }
 
 
