@@ -1,6 +1,5 @@
 """/recall on what a real gateway stores. What the assistant sees is checked against its next request."""
 
-
 import pytest
 
 from botcmds.base.chat import Chat, Request, Role, Sender
@@ -69,10 +68,13 @@ async def test_earlier_conversations_are_found_until_the_chat_is_deleted(gateway
             await gateway.agent_turn(f"I bought a {fruit}", key)
             assert [hit["seen"] for hit in await hits(app, fruit, key)] == [True]
             await gateway.client.call("sessions.reset", {"key": key})
-        request = await gateway.agent_turn("Hello", key)
+        request = await gateway.agent_turn("I bought a mango", key)
         for fruit in ("lychee", "durian"):
             assert fruit not in request.text
             assert [hit["seen"] for hit in await hits(app, fruit, key)] == [False]
         await gateway.client.call("sessions.delete", {"key": key})
         await gateway.agent_turn("Hello again", key)
-        assert await hits(app, "lychee", key) == []
+        assert await hits(app, "mango", key) == []
+        # The older release deletes only the latest transcript.
+        kept = ["I bought a lychee"] if gateway.release == "old" else []
+        assert [hit["text"] for hit in await hits(app, "lychee", key)] == kept

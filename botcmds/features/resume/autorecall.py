@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import sqlite3
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -15,7 +14,7 @@ from botcmds.core.scheduler import every
 from botcmds.features.resume.delivery import chat_of, rows_for_turn
 from botcmds.features.resume.restored import restored_text
 from botcmds.openclaw.prompt.tokens import estimate_tokens
-from botcmds.openclaw.stores.transcripts import RECALLED_TAG, TranscriptMessage, message_in
+from botcmds.openclaw.stores.transcripts import RECALLED_TAG, TranscriptMessage, message_in, without_envelope
 from botcmds.openclaw.view import View
 from botcmds.sessions.next_prompt import conversation_in_turn
 from botcmds.sessions.quoting import Frame, Quote, is_quoted_in, quote
@@ -29,8 +28,6 @@ _MOST_MESSAGES = 12
 _OPENING_MESSAGES = 4
 _OPENING_TOKENS, _BEST_TOKENS, _OTHER_TOKENS = 200, 400, 150
 _READ_AHEAD_SECONDS = 3600
-# Older releases put the time before a message, which must not pass for a date that was asked about.
-_ENVELOPE = re.compile(r"^\[[^\]\n]{0,200}\d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,40}\] ", re.MULTILINE)
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +52,7 @@ async def recalled_text(context: Context, key: str, chat: Chat | None, prompt: s
         known = chat if chat and not chat.is_console else chat_of(rows[0])
         conversation = await find_conversation(view, known, None, key)
         past, restored = await _open(context, view, conversation), await restored_text(context, key, chat)
-        text = _ENVELOPE.sub("", asked.text)
+        text = without_envelope(asked.text)
         return await asyncio.to_thread(_recall, view, conversation, past, restored, text, context.clock())
     except (sqlite3.Error, Problem) as error:
         log.warning("autorecall: this chat's past cannot be read: %s", error)
@@ -91,7 +88,7 @@ def _recall(view: View, conversation: Conversation, past: Past, restored: str, a
     added = "\n".join([restored, *sent])
 
     def is_lost(said: Said) -> bool:
-        return sight.sight_of(said.message, said.pointer).seen is False and not is_quoted_in(
+        return sight.sight_of(said.message, said.pointer, is_live=True).seen is False and not is_quoted_in(
             added, said.message.text
         )
 

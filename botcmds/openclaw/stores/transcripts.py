@@ -18,6 +18,7 @@ MAX_EVENT_BYTES = 8 * 1024 * 1024
 _METADATA = re.compile(
     r"^([^\n]*) \(untrusted[^\n)]{0,40}\):\n```json\n((?:[][{} ].*\n)+)```\n*", re.MULTILINE
 )
+_ENVELOPE = re.compile(r"^\[[^\]\n]{0,200}\d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,40}\] ", re.MULTILINE)
 _STARTUP = re.compile(r"(?:\[[^\n\]]*\] )?A new session was started via /new or /reset")
 _HOUSEKEEPING = re.compile(
     r"(?:\[[^\n\]]*\] )?(?:Read HEARTBEAT\.md|\[OpenClaw heartbeat poll\]|Pre-compaction memory flush)"
@@ -86,6 +87,11 @@ def parse_event(data: str | bytes) -> Event:
     except (TypeError, ValueError, RecursionError):
         return {}
     return event if isinstance(event, dict) else {}
+
+
+def without_envelope(text: str) -> str:
+    """Older releases put the time before a message, which must not pass for a date that someone wrote."""
+    return _ENVELOPE.sub("", text)
 
 
 def time_of(event: Event) -> int | None:

@@ -73,9 +73,11 @@ class NextPrompt:
         loss = self.loss(Cause.COMPACTION)
         return loss.messages if loss else None
 
-    def sight_of(self, message: TranscriptMessage, pointer: Pointer | None = None) -> Sight:
+    def sight_of(
+        self, message: TranscriptMessage, pointer: Pointer | None = None, *, is_live: bool = False
+    ) -> Sight:
         """As `ConversationSight.sight_of`, and counting what botcmds restores."""
-        sight = self.conversation.sight_of(message, pointer)
+        sight = self.conversation.sight_of(message, pointer, is_live=is_live)
         if not sight.seen and self.additions.restores(message.text):
             return replace(sight, how=Seen.RESTORED, holds=Holds.ALL, doubt=None)
         return sight

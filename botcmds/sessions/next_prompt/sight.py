@@ -114,10 +114,13 @@ class ConversationSight:
         with self.store.branch(self.pointer) as branch:
             return Span.of(*replaced_by(branch, self.compaction))
 
-    def sight_of(self, message: TranscriptMessage, pointer: Pointer | None = None) -> Sight:
+    def sight_of(
+        self, message: TranscriptMessage, pointer: Pointer | None = None, *, is_live: bool = False
+    ) -> Sight:
         """`pointer` is where the message was read, if not in the current conversation.
 
         The first call may read the store, so make it in a thread. Later ones are pure.
+        `is_live` says that the message is known not to be rewound, which spares that reading.
         """
         history, position = self.history, message.position
         if self.doubt is Doubt.CONTEXT_ENGINE:
@@ -125,7 +128,7 @@ class ConversationSight:
         session_id = (pointer or self.pointer or Pointer("")).session_id
         if self.pointer is None or session_id not in (self.pointer.session_id, *history.copies):
             return self._after_reset(message, session_id)
-        if any(position in gap for gap in self._abandoned):
+        if not is_live and any(position in gap for gap in self._abandoned):
             return Sight(Seen.NOT, Cause.REWIND)
         was_reset = position < history.reset_position and position < history.kept_from
         if self.doubt and not was_reset and not (self.due_reset and not self._is_sent(position)):

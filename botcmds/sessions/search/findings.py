@@ -100,10 +100,10 @@ class Searcher:
         found, prompt = hit.found, self.prompt
         if isinstance(found, Said):
             if found.key == self.call.conversation.key:
-                sight = prompt.sight_of(found.message, found.pointer)
+                sight = prompt.sight_of(found.message, found.pointer, is_live=True)
                 cause = Cause.of_reset(found.ended_by) if sight.cause is Cause.RESET_UNKNOWN else sight.cause
                 return Finding(hit, sight.seen, cause if sight.seen is False else None, sight)
-            is_restored = prompt.additions.restores(found.text)
+            is_restored = prompt.additions.restores(found.message.text)
             return Finding(hit, is_restored, None if is_restored else Apart.OTHER_CHAT)
         if pin := found.pin:
             memory = prompt.memory.memory

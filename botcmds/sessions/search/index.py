@@ -13,7 +13,13 @@ import numpy as np
 import zstandard
 
 from botcmds.openclaw.config.load import dig, section
-from botcmds.openclaw.stores.transcripts import Event, Pointer, TranscriptMessage, message_in
+from botcmds.openclaw.stores.transcripts import (
+    Event,
+    Pointer,
+    TranscriptMessage,
+    message_in,
+    without_envelope,
+)
 from botcmds.openclaw.stores.whole import PAGE, Library, Transcript
 from botcmds.sessions.search.corpus import INDEXED_CHARACTERS, Corpus, Numbers, Trait
 from botcmds.sessions.search.tree import Tree
@@ -159,7 +165,11 @@ class ChatIndex:
         stands_apart = not columns["part"] or columns["part"][-1] != len(self.parts) - 1
         at, text = message.at or 0, message.text[:INDEXED_CHARACTERS]
         self.corpus.add(
-            text, at, by_user=message.is_user, name=message.sender_name, stands_apart=stands_apart
+            without_envelope(text),
+            at,
+            by_user=message.is_user,
+            name=message.sender_name,
+            stands_apart=stands_apart,
         )
         values = node, len(self.parts) - 1, position, 0 if is_unasked else self._answering, digest_of(message)
         for column, value in zip(columns.values(), values, strict=True):

@@ -8,7 +8,14 @@ from functools import cache
 from botcmds.base.times import local, moment_of
 from botcmds.sessions.search.dates import days_in
 from botcmds.sessions.search.terms import PIECE, forms_of, normal, pairs_of
-from botcmds.sessions.search.vocabulary import ALIKE, ASKING_WORDS, EMPTY_CHINESE, EMPTY_WORDS, WHOLE_CHINESE
+from botcmds.sessions.search.vocabulary import (
+    ALIKE,
+    ASKING_CHINESE,
+    ASKING_WORDS,
+    EMPTY_CHINESE,
+    EMPTY_WORDS,
+    WHOLE_CHINESE,
+)
 
 _LONGEST = 1000
 """Characters read of a long text: half from each end, where a question usually stands."""
@@ -16,6 +23,7 @@ _MOST_WORDS = 48
 _KIN, _ALIKE = 0.4, 0.6
 _ASKING, _CHARACTER, _DATE_WORD = 0.3, 0.5, 0.3
 _EMPTY_CHINESE = re.compile("|".join([f"(?P<whole>{'|'.join(WHOLE_CHINESE)})", *EMPTY_CHINESE]))
+_ASKING_CHINESE = re.compile("|".join(ASKING_CHINESE))
 _ASKS_WHEN = re.compile(
     r"\bwhen (?:did|was|is|will|do|does|are|were)|how long"
     r"|(?:what|which) (?:year|month|day|date)|什么时候|哪天|多久"
@@ -25,6 +33,7 @@ _YOU_SAID = re.compile(
     r"\byou (?:say|said|tell|told|mention|recommend|suggest|g[ai]ve)"
     r"|你[^我，,]{0,6}[和跟给向告教对]诉?[过了]?我"
 )
+_WE_TALKED = re.compile(r"\bwe (?:talk|discuss|chat)|[我咱]们.{0,6}[聊谈]")
 _ASKS_OPENING = re.compile(r"first (?:message|conversation|chat|thing i)|第一次(?:对话|聊)|第一句|最开始")
 
 
@@ -70,6 +79,8 @@ def read_query(typed: str, now: int, zone: tzinfo) -> Query:
         if 1970 < first.year < 9999
     ]
     by_user = False if _YOU_SAID.search(text) else True if _I_SAID.search(text) else None
+    if by_user is None and _WE_TALKED.search(text):
+        by_user = True  # The person chose the subjects.
     chosen = sorted(words.values(), key=lambda word: -word.weight)[:_MOST_WORDS]
     return Query(chosen, periods, bool(_ASKS_WHEN.search(text)), bool(_ASKS_OPENING.search(text)), by_user)
 
@@ -90,6 +101,8 @@ def _words_in(text: str) -> dict[str, Word]:
             root, *kin = forms_of(word)
             forms = {root: 1.0} | dict.fromkeys(kin, _KIN) | dict.fromkeys(_alike().get(root, ()), _ALIKE)
             words.append(Word(forms, _ASKING, False) if word in ASKING_WORDS else Word(forms))
+        words += [Word({each: 1}, _ASKING, False) for each in _ASKING_CHINESE.findall(run)]
+        run = _ASKING_CHINESE.sub(" ", run)
         for part in _EMPTY_CHINESE.sub(lambda match: match["whole"] or " ", run).split():
             words += [Word({pair: 1}, is_needed=False, is_pair=True) for pair in pairs_of(part)]
             words += [Word({character: 1}, _CHARACTER) for character in part]
