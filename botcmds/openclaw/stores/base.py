@@ -129,6 +129,10 @@ class Store(ABC):
     def signature(self) -> object:
         """Changes whenever the store does."""
 
+    def transcripts_signature(self) -> object:
+        """Equal to an earlier one only if no transcript has changed since."""
+        return object()
+
     @abstractmethod
     def get(self, key: str) -> Entry | None: ...
 

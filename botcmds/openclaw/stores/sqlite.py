@@ -62,6 +62,9 @@ class SqliteStore(Store):
     def signature(self) -> object:
         return database_signature(self.path)
 
+    def transcripts_signature(self) -> object:
+        return self.signature()
+
     def get(self, key: str) -> Entry | None:
         return self._remembered(key, self.signature())
 

@@ -5,6 +5,7 @@ import logging
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from botcmds.base.reply import Problem
 from botcmds.core.call import Call
@@ -17,7 +18,8 @@ from botcmds.openclaw.prompt.compaction import Fill, fill_of, is_near_the_window
 from botcmds.openclaw.prompt.history import History, Rules, read_history
 from botcmds.openclaw.prompt.model import Model, Runtime, context_engine, model_of
 from botcmds.openclaw.prompt.quoting import chatter_since, quoted_messages
-from botcmds.openclaw.stores.transcripts import MAX_ENDINGS
+from botcmds.openclaw.stores.base import Store
+from botcmds.openclaw.stores.transcripts import MAX_ENDINGS, Pointer
 from botcmds.openclaw.view import View
 from botcmds.sessions.forecast import NoRule, forecast_of
 from botcmds.sessions.next_prompt.causes import Cause, Doubt, Unknown
@@ -110,8 +112,7 @@ def _read_sight(
     has_count = bool(entry.total_tokens) and not entry.is_token_count_stale
     rules = Rules(view.traits, limit, model.window, quoted_messages(view, chat), has_count, is_under_way)
     try:
-        with store.branch(pointer) as branch:
-            history = read_history(branch, rules, entry.started_at or 0)
+        history = _history(store, pointer, rules, entry.started_at or 0, store.transcripts_signature())
     except Problem:
         history = History(is_certain=False)
     doubt = None if history.is_certain else Doubt.TRANSCRIPT
@@ -121,6 +122,12 @@ def _read_sight(
         return max(0, rules.quoted - chatter_since(view, chat, answered_at))
 
     return ConversationSight(store, pointer, history, limit, resets, doubt=doubt, count_quoted=count_quoted)
+
+
+@lru_cache(maxsize=8)
+def _history(store: Store, pointer: Pointer, rules: Rules, started_at: int, as_of: object) -> History:
+    with store.branch(pointer) as branch:
+        return read_history(branch, rules, started_at)
 
 
 def _unknowns(view: View, model: Model, sight: ConversationSight, fill: Fill) -> list[Unknown]:
