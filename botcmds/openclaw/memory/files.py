@@ -22,6 +22,7 @@ MAX_BYTES = 2 * 1024 * 1024
 """OpenClaw does not read a larger file at all."""
 
 SMALLEST_SHARE = 64
+_CUT_NOTICE = 78
 _DIGEST_NOTICES = 200
 # What JavaScript's trimEnd removes, which is not what Python's rstrip does.
 _JS_BLANKS = " \t\n\v\f\r\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
@@ -89,12 +90,19 @@ class MemoryFile:
             return max(0, head + min(0, tail)), max(0, tail)
         if traits.memory_notice_in_cap:
             # The notice that replaces the middle names the file twice, or is terse under a tiny cap.
-            notice = 78 + 2 * len(self.path.name)
+            notice = _CUT_NOTICE + 2 * len(self.path.name)
             notice = notice if self.cap - notice - len(f"00{length}") >= 16 else 15
             for _ in range(3):  # It also quotes the two numbers that depend on its own length.
                 numbers = f"{int(room * traits.memory_head)}{int(room * traits.memory_tail)}{length}"
                 room = max(0, self.cap - notice - len(numbers))
         return int(room * traits.memory_head), int(room * traits.memory_tail)
+
+    def sent_length(self, length: int) -> int:
+        """How much of the total cap a file of that `loaded_length` uses."""
+        if length <= self.cap or self.has_digest or self.traits.memory_notice_in_cap:
+            return min(length, self.cap)
+        head, tail = self.head_and_tail(length)
+        return head + tail + _CUT_NOTICE + 2 * len(self.path.name) + len(f"{head}{tail}{length}")
 
     def kept(self, text: str) -> list[range]:
         """The parts of the file's `text` that reach the model, as ranges of its Python indexes."""

@@ -156,7 +156,7 @@ def workspace_of(
                     file, replace(source, cap=cap if cap >= min(own_cap, SMALLEST_SHARE) else 0), own_cap
                 )
                 file = replace(file, fixes=_caps_needed(view, agent, name, file, own_cap, spent))
-                spent += max(0, min(file.length, cap))
+                spent += replace(source, cap=cap).sent_length(file.length) if file.kept else 0
                 file = _doubted(view, agent, file, source, key, entry)
         if file.cause is Hindrance.TOTAL_CAP and any(each.may_keep_more for each in files):
             file = replace(file, may_keep_more=True)
