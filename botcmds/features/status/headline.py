@@ -27,6 +27,8 @@ def loss_lines(call: Call, prompt: NextPrompt, forecast: Forecast) -> list[Text]
     """The first loss, any other that is at hand, and always what the reset rule will do."""
     reset, *reasons = _reset_lines(call, prompt, forecast)
     losses = [loss for loss in prompt.losses if not _is_beyond_reckoning(loss, forecast)]
+    if not prompt.loss(Cause.COMPACTION):  # A far loss would promise room that a compaction may take first.
+        losses = [loss for loss in losses if (loss.messages or 0) <= _FAR]
     if forecast.is_timeout_unknown or (
         forecast.is_skipped and forecast.verdict and forecast.verdict.is_expired
     ):

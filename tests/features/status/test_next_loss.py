@@ -150,6 +150,7 @@ async def test_asking_is_called_harmless_only_where_it_is(home, release, way, is
 async def test_collect_is_not_said_to_work_on_feishu(home):
     ask, feishu = open_case(home, "collect-on-feishu"), Chat("feishu", "ou_u", False)
     assert "(collect), which has no effect here" in str(await ask("/session status", feishu, user="ou_u"))
+    assert "Plenty of room" not in str(await ask("/session status", feishu, user="ou_u"))
     assert "are answered together afterwards (collect)" in str(await ask("/session status"))
 
 
