@@ -7,10 +7,12 @@ import time
 
 import pytest
 
+from botcmds.cli.checks import gateway_check
 from botcmds.cli.service_checks import service_checks
 from botcmds.cli.system_language import system_language
 from botcmds.core import service_lock
 from botcmds.core.service_lock import sole_service, troubles
+from botcmds.openclaw.rpc.protocol import GatewayRefused
 from tests.conversation.telegram import TelegramDriver
 from tests.support.home import serving, until
 
@@ -90,3 +92,15 @@ def test_the_shell_follows_the_system_until_a_language_is_chosen(home):
     assert "对话" in home.cli("say", "/session help").stdout
     (home.app.settings.home / "settings.toml").write_text('language = "en"', encoding="utf-8")
     assert check_of(home, "gateway")["text"] == "The gateway is not reachable"
+
+
+@pytest.mark.parametrize(
+    ("mode", "advice"), [("trusted-proxy", "Set gateway.auth.password"), ("token", "OPENCLAW_GATEWAY_TOKEN")]
+)
+async def test_the_advice_for_a_refusal_fits_the_gateways_mode(home, monkeypatch, mode, advice):
+    async def refuse(timeout):
+        raise GatewayRefused("AUTH_UNAUTHORIZED", "unauthorized")
+
+    home.configure(gateway={"auth": {"mode": mode}})
+    monkeypatch.setattr(home.context.gateway, "version", refuse)
+    assert advice in str((await gateway_check(home.app)).fix)
