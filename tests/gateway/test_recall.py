@@ -60,6 +60,7 @@ async def test_a_lost_message_is_found_and_its_button_brings_it_back(gateway):
         assert [len(await hits(app, words)) for words in ("medlars", "morning", "flowerpot")] == [1, 1, 1]
 
 
+@pytest.mark.long
 @pytest.mark.releases("new", "old")
 async def test_earlier_conversations_are_found_until_the_chat_is_deleted(gateway):
     key = f"agent:main:telegram:direct:{USER.id}"

@@ -8,12 +8,13 @@ import json
 import os
 import sqlite3
 from enum import StrEnum
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
 from botcmds.base.text import decode_in_pieces
 from botcmds.openclaw.config.load import dig, items
-from botcmds.openclaw.readonly import read_only
+from botcmds.openclaw.readonly import database_signature, read_only
 from botcmds.openclaw.view import View
 
 _OWN_MEMORY_PLUGIN = "memory-core"
@@ -42,7 +43,7 @@ def trust_of(view: View, path: Path, content: bytes | None) -> Trust:
     database = view.locations.state_database
     workspace = workspace_name(os.path.realpath(path.parent), os.name)
     try:
-        origin, recorded_hash = _record(database, workspace, path.name)
+        origin, recorded_hash = _record(database, workspace, path.name, database_signature(database))
     except (sqlite3.Error, OSError, ValueError):
         return Trust.UNKNOWN
     if origin == "untrusted":
@@ -93,7 +94,8 @@ def _memory_plugin(view: View) -> str | None:
     return None if is_off else name
 
 
-def _record(database: Path, workspace: str, name: str) -> tuple[object, object]:
+@lru_cache(maxsize=32)
+def _record(database: Path, workspace: str, name: str, as_of: object) -> tuple[object, object]:
     try:
         database.stat()
     except FileNotFoundError:

@@ -22,11 +22,12 @@ def quote(finding: Finding, typed: str) -> Text:
     from botcmds.sessions.search.terms import normal, terms_of
 
     text, wanted = " ".join(finding.hit.found.text.split()), terms_of(normal(typed))
+    if len(text) <= _QUOTED:
+        return code(text)
     starts = range(0, max(len(text) - _QUOTED + _BEFORE_MATCH, 1), _BEFORE_MATCH)
     start = max(
         starts, key=lambda at: len(wanted & terms_of(normal(text[at : at + _QUOTED - _BEFORE_MATCH])))
     )
-    start = 0 if len(text) <= _QUOTED else start
     return code(excerpt("…" * bool(start) + text[start:], _QUOTED))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import lru_cache
 from importlib import import_module
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING
 from botcmds.base.reply import Problem
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
+from botcmds.openclaw.stores.base import Store
 from botcmds.openclaw.stores.transcripts import Ending
 from botcmds.openclaw.stores.whole import Library, Transcript, library_of
 from botcmds.openclaw.view import View
@@ -177,8 +179,8 @@ class Past:
 
     def _other_chats(self, view: View, agent: str) -> tuple[Library, list[str]]:
         store = view.store(agent)
-        latest = sorted(store.stamps().items(), key=lambda each: -each[1])
-        theirs = (key for key, _ in latest if self.reader.is_their_other_chat(view, key))
+        latest = _latest_first(store, store.signature())
+        theirs = (key for key in latest if self.reader.is_their_other_chat(view, key))
         return library_of(store), list(islice(theirs, MOST_OTHER_CHATS + 2))
 
     async def _add(self, chats: list[_Chat]) -> None:
@@ -218,6 +220,12 @@ async def open_past(
 def _list(library: Library, endings: Mapping[str, Sequence[Ending]]) -> dict[str, list[Transcript]]:
     import_module("botcmds.sessions.search.index")  # Its libraries take too long to load on the event loop.
     return library.transcripts(endings)
+
+
+@lru_cache(maxsize=4)
+def _latest_first(store: Store, as_of: object) -> list[str]:
+    stamps = store.stamps()
+    return sorted(stamps, key=stamps.__getitem__, reverse=True)
 
 
 def _resets(context: Context, key: str) -> list[Reset]:
