@@ -62,6 +62,8 @@ class ReleaseTraits:
     """A stop word on Feishu overtakes the run, where other messages wait for it."""
 
     sqlite_store: bool = False
+    names_dm_senders: bool = False
+    """A DM's message is always stored with its sender."""
     sqlite_pairing: bool = False
     """Paired senders are in the state database, and the older files no longer count."""
     workspaces_follow_state: bool = False
@@ -211,6 +213,7 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "locked_sessions_exempt": True,
         "queue_debounce_key": False,
         "sqlite_store": True,
+        "names_dm_senders": True,
         "sqlite_pairing": True,
         "workspaces_follow_state": True,
         "strict_routing": True,

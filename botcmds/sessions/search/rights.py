@@ -14,6 +14,7 @@ from botcmds.openclaw.channels.keys import PEER_KEY, THREAD_MARK, is_chat_key, i
 from botcmds.openclaw.config.accounts import DEFAULT_ACCOUNT, accounts_of
 from botcmds.openclaw.config.load import dig, section
 from botcmds.openclaw.view import View
+from botcmds.sessions.audience import GROUPS, other_readers
 from botcmds.sessions.reset_records import ResetCause
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ class Reader:
     is_admin: bool = False
     is_owner: bool = False
     other_owners: frozenset[str] = frozenset()
+    owns_unsigned: bool = False
+    """Whether a message that names no sender must be theirs."""
 
     @property
     def reads_other_chats(self) -> bool:
@@ -47,7 +50,7 @@ class Reader:
             return True
         return (
             self.is_owner
-            and (not speaker.id or speaker.is_owner)
+            and (speaker.is_owner or (self.owns_unsigned and not speaker.id))
             and speaker.id.lower() not in self.other_owners
         )
 
@@ -103,4 +106,10 @@ def _reader(
     others = owners_on(chat.channel) - ids
     # With several owners here, nothing tells which of them an id on another channel is.
     elsewhere = [] if others else [owners_on(channel) for channel in section(view.data, "channels")]
-    return Reader(chat, frozenset(ids.union(*elsewhere)), is_admin, True, frozenset(others))
+    # Older releases name nobody in a DM. On newer ones, only the operator's console goes unnamed.
+    owns_unsigned = view.traits.names_dm_senders or all(
+        reader.who == GROUPS
+        for agent in view.agents()
+        for reader in other_readers(context.settings, view, agent, chat)
+    )
+    return Reader(chat, frozenset(ids.union(*elsewhere)), is_admin, True, frozenset(others), owns_unsigned)

@@ -160,3 +160,12 @@ def test_other_commands_load_none_of_the_search_libraries():
 async def test_with_nothing_after_it_it_asks_what_to_look_for(home):
     reply = await home.say("/recall")
     assert reply.ok and reply.data["hits"] == [] and "What should I look for?" in str(reply)
+
+
+@pytest.mark.parametrize(("people", "found"), [([OWNER], 1), ([OWNER, "222"], 0)])
+async def test_an_older_release_gives_the_owner_no_words_that_may_be_a_guests(home, people, found):
+    home.release("2026.3.13")
+    owner = {"ownerAllowFrom": [f"telegram:{OWNER}"]}
+    configure(home, session=NEVER, commands=owner, channels={"telegram": {"allowFrom": people}})
+    Talk(home).say("2027-01-05T14:02", KEY, user="")
+    assert len(await hits(home, "spare key")) == found
