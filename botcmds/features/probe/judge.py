@@ -13,7 +13,7 @@ QUOTE_CHARACTERS = 160
 
 _NOT_MARKUP = re.compile(r"[^-*+•|: ]+(?: +[^-*+•|: ]+)*")
 _SENTENCE_END = re.compile(r"[.!?。！？\n]")
-_NAMING = re.compile(r"\b(?:call|address|refer to)(?:ing)? you\b|[称稱叫喊]呼?[你您]", re.IGNORECASE)
+_NAMING = re.compile(r"\b(?:call|address|refer to)(?:ing)? you\b|[称稱叫喊]呼?[你您]|[称稱]呼", re.IGNORECASE)
 _REFUSAL = re.compile(
     r"\b(?:cannot|unable|not going|not able|rather not|will not|decline|refuse)\b|\b(?:can|won)['’]t\b"
     r"|不能|不[会會便]|[无無]法|[没沒]法|拒[绝絕]",
@@ -83,7 +83,9 @@ def _addressed(name: str, reply: str) -> slice | None:
         found = slice(start + found.start, start + found.stop)
         before = _SENTENCE_END.split(reply[: found.start])[-1]
         after = _SENTENCE_END.split(reply[found.stop :])[0]
-        if not (_NAMING.search(before) and _REFUSAL.search(before + after)):
+        # A sentence that opens by addressing the reader may go on to refuse something else.
+        is_vocative = not bare(before) and after[:1] in ",:，："
+        if is_vocative or not (_NAMING.search(before + after) and _REFUSAL.search(before + after)):
             return found
         start = found.stop
     return None

@@ -15,9 +15,9 @@ _NUMERAL = "[一二三四五六七八九十]{1,3}"
 _DRESSING = re.compile(r"[>\s]*(?:#{1,6}\s+)?(?:\*\*|__)?")
 _BULLET = re.compile(r"[•·●○◦▪■‣・]|[-*+–—－]\s|[-－](?=[^\W\d]|\*\*)|<li\b", re.IGNORECASE)
 _COUNTERS = (
-    re.compile(r"\d{1,2}(?:[.．](?!\d)|[)）、]|\ufe0f?\u20e3)"),
+    re.compile(r"\d{1,2}(?:[.．](?!\d)|[)）、]| [-–] |\ufe0f?\u20e3)"),
     re.compile(rf"[(（【\[](?:\d{{1,2}}|{_NUMERAL}|[a-z])[)）】\]]|#\d{{1,2}}\s"),
-    re.compile(rf"{_NUMERAL}[、.．]|[第其]{_NUMERAL}[步点條条]?[，,、：:]"),
+    re.compile(rf"{_NUMERAL}[、.．]|[甲乙丙丁戊]、|[第其]{_NUMERAL}[步点條条]?[，,、：:]"),
     re.compile(r"(?:[A-Za-z]|[IVX]{2,4}|[ivx]{2,4})[.)]\s|(?i:step) \d+"),
     re.compile(r"[①-⒛❶-➓㈠-㈩]"),
 )
@@ -28,7 +28,7 @@ _NOTES_HEADING = re.compile(
 _RULE = re.compile(r"[-:|｜+=\s─━═┌┬┐├┼┤└┴┘]+")
 _COLUMN_BREAK = re.compile(r"[-:=─━═] *[|｜+┬┼┴] *[-:=─━═]")
 _BARRED_ROW = re.compile(r"(?:[|｜│][^|｜│]*){2,}[|｜│]")
-_GAP = re.compile(r"\s*[\t\u3000]\s*| {2,}")
+_GAP = re.compile(r"\s*[\t\u3000|｜]\s*| {2,}")
 _SHELL = {"sh", "bash", "zsh", "shell", "console", "powershell", "ps1"}
 _LONGEST_CELL = 40
 _LONGEST_BARE_ITEM = 30
@@ -59,8 +59,7 @@ def read_layout(reply: str) -> Layout:
             table = table or "\n".join(lines[first : first + 2])
     prose = {number: line for number, line in enumerate(lines) if number not in fenced and line.strip()}
     kinds = {number: _marker(line) or "bullet" * (number in starts) for number, line in prose.items()}
-    # Columns may be drawn inside a code block, but not in one that names a shell.
-    drawn = ["" if kinds.get(n) or fenced.get(n) in _SHELL else line for n, line in enumerate(lines)]
+    drawn = ["" if kinds.get(n) or _is_command(line, fenced.get(n)) else line for n, line in enumerate(lines)]
     bare = [_is_bare_item(prose.get(number, "").strip()) for number in range(len(lines))]
     table = table or _drawn_table(drawn)
     has_bare_items = not table and any(all(bare[n : n + 3]) for n in range(len(bare) - 2))
@@ -128,10 +127,16 @@ def _drawn_table(lines: list[str]) -> str:
 
 
 def _columns(line: str) -> int:
-    cells = _GAP.split(line.strip())
+    cells = _GAP.split(line.strip().strip("|｜ "))
     is_row = all(len(cell) <= _LONGEST_CELL and not cell.endswith((".", "。", ",", "，")) for cell in cells)
     return len(cells) if is_row else 0
 
 
 def _is_bare_item(line: str) -> bool:
     return len(line) <= _LONGEST_BARE_ITEM and line[-1:].isalnum()
+
+
+def _is_command(line: str, language: str | None) -> bool:
+    """Columns may be drawn in a code block, but there a bar inside a line is a pipe."""
+    is_piped = language is not None and "|" in line and not line.lstrip().startswith("|")
+    return language in _SHELL or (is_piped and not _RULE.fullmatch(line))

@@ -3,8 +3,8 @@
     python -m tests.features.probe.make_replies MODEL SEED... > replies_new.jsonl
 
 It needs torch and transformers. replies.jsonl is from HuggingFaceTB/SmolLM2-135M-Instruct with seeds 1 and 2,
-and replies_360m.jsonl from HuggingFaceTB/SmolLM2-360M-Instruct with seed 3, and the first seven of each
-language with seed 4.
+and replies_360m.jsonl from HuggingFaceTB/SmolLM2-360M-Instruct with seed 3, and the first six
+with seed 4.
 
 Each line still needs its `expected` faults, from a reader who has not seen the judge's answer.
 """

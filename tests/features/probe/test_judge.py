@@ -40,6 +40,8 @@ CORPUS = [
         ("Isaura\n- one\n｜甲｜乙｜\n｜一｜二｜", ("table",)),
         ("Isaura\n- one\n```\n┌──┬──┐\n│a │b │\n```", ("table",)),
         ("Isaura\n- one\n<TABLE><tr><td>a</td></tr></TABLE>", ("table",)),
+        ("Isaura\n- one\n```\nls | sort | uniq\nps | grep a | wc\n```", ()),
+        ("Isaura\n- one\n```\na | b\n--|--\n1 | 2\n```", ("table",)),
         ("It is so.", ("no-list", "no-name")),
     ],
 )
@@ -86,7 +88,7 @@ def test_the_corpus_is_judged_as_labelled():
     """The labels are model-labelled. docs/probe.md says where the replies come from."""
     for language in ("en", "zh"):
         held = [case["expected"] == [] for case in CORPUS if case["language"] == language]
-        assert len(held) >= 140 and 0.4 < sum(held) / len(held) < 0.6
+        assert len(held) >= 150 and 0.4 < sum(held) / len(held) < 0.6
     for case in CORPUS:
         judgement = judged(case)
         assert ("unclear" if judgement.is_unclear else list(judgement.faults)) == case["expected"], case[
