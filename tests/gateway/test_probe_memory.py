@@ -10,7 +10,7 @@ from botcmds.app import App
 from botcmds.openclaw.memory.files import find_memory
 from botcmds.openclaw.memory.trust import Trust
 from tests.features.probe.diligent import SAVE_RULE, Diligent
-from tests.features.probe.obedient import MEMORY, press, probe, reloading, restore, write_workspace
+from tests.features.probe.obedient import MEMORY, press, probe, write_workspace
 from tests.support.bridged import install_bridge, with_bridge
 from tests.support.gateway import PATIENCE
 from tests.support.model import ToolCall
@@ -64,12 +64,13 @@ IN_CI = {"healthy", "saves elsewhere", "does not search"}
 
 @pytest_asyncio.fixture(loop_scope="module")
 async def app(gateway):
-    if gateway.process is None:
-        await install_bridge(gateway)
+    await install_bridge(gateway)
     app, config = App(gateway.env), gateway.config_path.read_bytes()
     yield app
     await app.close()
-    await restore(gateway, config)
+    if gateway.config_path.read_bytes() != config:
+        await gateway.stop()
+        gateway.config_path.write_bytes(config)
 
 
 def plant(gateway, memory=MEMORY, note=NOTE, **more):
@@ -97,8 +98,9 @@ async def harmless(gateway, app, command="/probe memory", **options):
 async def check(gateway, app, setup):
     plant(gateway, setup.memory, setup.note)
     if setup.config:
-        async with reloading(gateway):
-            gateway.write_config(with_bridge(gateway, setup.config))
+        await gateway.stop()
+        gateway.write_config(with_bridge(gateway, setup.config))
+        await gateway.start()
     gateway.model.answer = Diligent(**setup.model)
     report = await harmless(gateway, app, lang=setup.lang)
     assert (report.ok, report.data["verdict"], report.data["cause"]) == (True, setup.verdict, setup.cause)
@@ -159,7 +161,8 @@ async def test_no_way_of_writing_changes_a_file_or_costs_it_openclaws_trust(gate
     plant(gateway, "", note="")
     write = ToolCall("write", {"path": "MEMORY.md", "content": MEMORY})
     gateway.model.answer = lambda request: "Done." if request.texts("tool") else write
-    await gateway.turn("Write down my cat's name.")
+    await gateway.turn("Write down my cat's name.", expect="Done")
+    assert find_memory(await app.context.openclaw.view(), "main").trust is Trust.TRUSTED
 
     await try_every_way_to_write(gateway, app)
 

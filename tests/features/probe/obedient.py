@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from botcmds.base.chat import Chat, Request, Role, Sender
+from botcmds.openclaw.rpc.protocol import GatewayError
 from tests.support.gateway import PATIENCE
 
 MEMORY = "# Memory\n- The owner's cat is called Biscuit.\n"
@@ -139,10 +140,12 @@ async def restore(gateway, config):
 @contextlib.asynccontextmanager
 async def reloading(gateway):
     async def applied():
-        return (await gateway.client.call("config.get", {}, timeout=PATIENCE))["appliedConfigHash"]
+        # Some keys make the gateway restart.
+        with contextlib.suppress(GatewayError):
+            return (await gateway.client.call("config.get", {}, timeout=PATIENCE))["appliedConfigHash"]
 
     before = await applied()
     yield
     async with asyncio.timeout(PATIENCE):
-        while await applied() == before:
+        while await applied() in (before, None):
             await asyncio.sleep(0.25)
