@@ -1,5 +1,6 @@
 """How a command is declared. The parser, help, menus and reference page derive from the declarations."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -31,12 +32,27 @@ class Argument:
     """Typed before the value."""
     spellings: tuple[str, ...] = ()
     """Chinese for each of the choices, in their order."""
+    in_chinese: str = ""
+    """How the Chinese help writes it, before any spellings. Up to a colon, it stands for the prefix."""
 
     def choice(self, folded: str) -> str | None:
         word = folded.rstrip(".。")
         return (
             word if word in self.choices else dict(zip(self.spellings, self.choices, strict=False)).get(word)
         )
+
+    def first_choice(self, folded: str) -> tuple[str | None, str]:
+        """The choice that the text opens with, and the rest. Chinese needs no space between them."""
+        word, _, rest = folded.partition(" ")
+        if found := self.choice(word):
+            return found, rest
+        opening = max(filter(folded.startswith, self.spellings), key=len, default="")
+        return self.choice(opening), folded.removeprefix(opening).strip()
+
+    @property
+    def chinese_usage(self) -> str:
+        shown = self.in_chinese + "|".join(self.spellings)
+        return shown if self.required else f"[{shown}]"
 
     @property
     def usage(self) -> str:
@@ -59,6 +75,8 @@ class Command:
     """For a command of one word: its line in a menu, if that is not its description."""
     spellings: tuple[str, ...] = ()
     """Chinese for its last word. The help shows the first."""
+    implied_by: str = ""
+    """A pattern for Chinese arguments that need no word before them, as in `/会话 私聊闲置7天`."""
     effect: Effect = Effect.CHANGES
 
     def only_looks(self, arguments: str) -> bool:
@@ -93,6 +111,11 @@ class CommandTable:
         return list(
             dict.fromkeys(known.split()[depth] for known in self.by_path if known.startswith(f"{path} "))
         )
+
+    def implied(self, path: str, text: str) -> Command | None:
+        """The command below `path` whose arguments `text` plainly is."""
+        below = (c for c in self if c.implied_by and c.path.startswith(f"{path} "))
+        return next((command for command in below if re.match(command.implied_by, text)), None)
 
     def spellings(self, path: str = "") -> dict[str, str]:
         """The Chinese words that can follow `path`, longest first, each with the path that it leads to.

@@ -20,7 +20,7 @@ CONFIRM = Command(
     "session confirm",
     Role.MEMBER,
     gettext_noop("Confirm a change that is waiting"),
-    (Argument("code", gettext_noop("The code from the question"), required=True),),
+    (Argument("code", gettext_noop("The code from the question"), required=True, in_chinese="<确认码>"),),
     spellings=("确认",),
 )
 VALID_FOR = 5 * MINUTE

@@ -42,10 +42,8 @@ async def show_help(call: Call) -> Reply:
         lines += [Text(), title]
         for command in (command for command in table if command.role is role):
             name = _name(call, command)
-            words = " ".join(
-                [name, *("|".join(argument.spellings) for argument in command.arguments)]
-            ).strip()
-            in_chinese = code(words) if name != f"/{command.path}" else ""
+            words = " ".join([name, *(argument.chinese_usage for argument in command.arguments)])
+            in_chinese = code(words) if current_language() == "zh" and words != command.usage else ""
             lines.append(join(" ", [code(command.usage), in_chinese, t(command.description)]))
     return Reply([*lines, Text(), t("`/sess` works in place of `/session`.")])
 

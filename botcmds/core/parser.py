@@ -74,6 +74,8 @@ def parse(
     else:
         return Parsed(None) if addressed and line and not line.isascii() else None
     while children := table.children(path):
+        if implied := table.implied(path, rest):
+            return Parsed(implied, rest)
         word, after = _next_word(rest)
         if spelled := _spelled(table, path, rest):
             path, rest = spelled

@@ -12,7 +12,13 @@ FEATURE = Feature(
             "session notify",
             Role.MEMBER,
             gettext_noop("Be told when the assistant forgets part of this chat"),
-            (Argument("setting", gettext_noop("on, off, or a warning such as: before 10m")),),
+            (
+                Argument(
+                    "setting",
+                    gettext_noop("on, off, or a warning such as: before 10m"),
+                    in_chinese="开启|关闭|提前10分钟",
+                ),
+            ),
             spellings=("通知",),
             effect=Effect.CHANGES_WITH_ARGUMENTS,
         ): with_arguments(commands.read_change, commands.notify),

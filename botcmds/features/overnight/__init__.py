@@ -12,6 +12,7 @@ FEATURE = Feature(
             "probe overnight",
             Role.ADMIN,
             gettext_noop("Report tomorrow whether this conversation survived the night"),
+            spellings=("过夜", "隔夜"),
         ): commands.overnight,
     },
     jobs={"overnight": jobs.keep_reporting},

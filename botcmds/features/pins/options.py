@@ -18,9 +18,12 @@ TO = Argument(
     choices=("here", "me", "memory"),
     prefix="to:",
     spellings=("这里", "我", "记忆"),
+    in_chinese="给:",
 )
-FOR = Argument("for", gettext_noop("How long it holds, such as 2d"), prefix="for:")
-REPLACE = Argument("replace", gettext_noop("The id of a pin that it replaces"), prefix="replace:")
+FOR = Argument("for", gettext_noop("How long it holds, such as 2d"), prefix="for:", in_chinese="保留:2天")
+REPLACE = Argument(
+    "replace", gettext_noop("The id of a pin that it replaces"), prefix="replace:", in_chinese="替换:<编号>"
+)
 
 POINTING_WORDS = ("this", "that", "it", "这个", "这条", "这句", "这句话", "这条消息", "上面这句")
 _LONGEST_LIFE = 3650 * DAY

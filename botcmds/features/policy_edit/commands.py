@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from botcmds.base.chat import ChatType
 from botcmds.base.durations import MINUTE, parse_duration, parse_minutes, typed_minutes
 from botcmds.base.i18n import t
+from botcmds.base.numerals import with_digits
 from botcmds.base.reply import Button, Problem, Reply
-from botcmds.base.spelling import fold, nearest
+from botcmds.base.spelling import ON, fold, nearest
 from botcmds.base.text import Text, code, excerpt, join
 from botcmds.base.times import parse_clock
 from botcmds.core.call import Call
@@ -23,7 +24,7 @@ from botcmds.openclaw.config.accounts import configured_channels
 from botcmds.openclaw.config.edit import Edit, differences, plan_config, write_edit
 from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.config.validation import NEVER_MINUTES
-from botcmds.openclaw.policy.fixes import VALUES, Fix, with_fix
+from botcmds.openclaw.policy.fixes import NEVER, OFF, SEPARATE, SHARED, VALUES, Fix, with_fix
 from botcmds.openclaw.policy.plan import (
     ALL,
     PRESETS,
@@ -49,9 +50,24 @@ _TARGET_WORDS: dict[Target, str] = {
     **{name: " ".join([name, *channel.local_names]) for name, channel in CHANNELS.items()},
     "webchat": "webchat",
 }
+_IDLE, _DAILY, _NEVER = "闲置|空闲", "每日|每天", "永不|从不|不重置"
 _RULE = re.compile(
-    r"(?:(?P<idle>idle|闲置)|(?P<daily>daily(?: at)?|每日|每天)|never|none|off|永不|从不) ?(?P<value>.*)"
+    rf"(?:(?P<idle>idle|{_IDLE})|(?P<daily>daily(?: at)?|{_DAILY})|never|none|off|{_NEVER})"
+    r" ?(?P<value>.*?) ?(?:后?重置)?"
 )
+_CHINESE_TARGET = "|".join(w for words in _TARGET_WORDS.values() for w in words.split() if not w.isascii())
+CHINESE_RULE = rf"(?:{_CHINESE_TARGET})\s*(?:{_IDLE}|{_DAILY}|{_NEVER})|{_DAILY}|{_NEVER}"
+"""An idle time with no target is a group's own timeout, which is another command."""
+FIX_SPELLINGS = {
+    Fix.HISTORY: "历史",
+    Fix.MEMORY: "记忆",
+    Fix.FILES: "文件",
+    Fix.DMS: "私聊",
+    Fix.TOPICS: "话题",
+    Fix.RESET: "重置",
+    Fix.KEEP: "保留",
+}
+_VALUE_SPELLINGS = {"分开": SEPARATE, "共用": SHARED, "关闭": OFF, "永不": NEVER} | dict.fromkeys(ON, "on")
 
 
 class Change(NamedTuple):
@@ -63,8 +79,9 @@ class Change(NamedTuple):
 
 
 def read_rule(call: Call) -> Change:
-    word, _, rest = fold(call.arguments).partition(" ")
-    target, rule = _target(call, word), _rule(call, rest)
+    spaced = re.sub(f" ?({_IDLE}|{_DAILY}|{_NEVER})", r" \1", fold(call.arguments), count=1)
+    word, _, rest = spaced.partition(" ")
+    target, rule = _target(call, word) if word else call.conversation.type, _rule(call, rest)
     if rule.hour is not None:
         typed = f"daily {rule.hour}"
     else:
@@ -74,13 +91,15 @@ def read_rule(call: Call) -> Change:
 
 
 def read_preset(call: Call) -> Change:
-    name = _choice(call, fold(call.arguments))
+    name, rest = _choice(call)
+    if rest:
+        raise _not_a_choice(call, fold(call.arguments))
     return Change(name, lambda traits, data: with_rules(traits, data, PRESETS[name]))
 
 
 def read_queue(call: Call) -> Change:
-    word, _, rest = fold(call.arguments).partition(" ")
-    mode, wait = _choice(call, word), _wait(rest) if rest else None
+    mode, rest = _choice(call)
+    wait = _wait(rest) if rest else None
     channels = channel_notes.channels_in_use(call)
     typed = mode if wait is None else f"{mode} {wait}ms"
     notes = [*channel_notes.queue_notes(call), *_own_queue(call)]
@@ -88,8 +107,8 @@ def read_queue(call: Call) -> Change:
 
 
 def read_fix(call: Call) -> Change:
-    word, _, value = fold(call.arguments).partition(" ")
-    fix = Fix(_choice(call, word))
+    name, typed = _choice(call)
+    fix, value = Fix(name), _VALUE_SPELLINGS.get(typed) or with_digits(typed).replace("天", "d")
     if value not in VALUES[fix]:
         values = join(t(", "), map(code, VALUES[fix]))
         raise call.misuse(t("After `{name}`, write one of these: {values}", name=fix, values=values))
@@ -125,10 +144,17 @@ async def undo_last(call: Call) -> Reply:
     )
 
 
-def _choice(call: Call, word: str) -> str:
-    if word not in call.command.arguments[0].choices:
-        raise call.misuse(t("`{typed}` is not one of the choices.", typed=excerpt(word, 30)))
-    return word
+def _choice(call: Call) -> tuple[str, str]:
+    """The first argument, and what follows it."""
+    typed = fold(call.arguments).rstrip(".。")
+    choice, rest = call.command.arguments[0].first_choice(typed)
+    if choice is None:
+        raise _not_a_choice(call, typed.partition(" ")[0])
+    return choice, rest
+
+
+def _not_a_choice(call: Call, typed: str) -> Problem:
+    return call.misuse(t("`{typed}` is not one of the choices.", typed=excerpt(typed, 30)))
 
 
 def _target(call: Call, word: str) -> Target:

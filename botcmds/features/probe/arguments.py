@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from botcmds.base.i18n import t
+from botcmds.base.numerals import with_digits
 from botcmds.base.reply import Problem
 from botcmds.base.spelling import fold, nearest
 from botcmds.base.text import code, excerpt
@@ -12,8 +13,13 @@ from botcmds.features.probe.rules import read_rules
 
 DEFAULT_TURNS = 10
 _OPTIONS = {"turns", "pad", "compact", "expect"}
-_TURNS = re.compile(r"([-+]?\d+(?:[.,]\d+)?) ?(?:turns\b|轮)?(?:\s+|$)", re.IGNORECASE)
-_OPTION = re.compile(r"""([A-Za-zＡ-ｚ]+)\s*[:：=]\s*(?:["“「]([^"”」\n]*)["”」]|(\S*))\s*""")
+_SPELLINGS = {"轮数": "turns", "填充": "pad", "压缩": "compact", "包含": "expect"}
+_TURNS = re.compile(
+    r"([-+]?\d+(?:[.,]\d+)?|[一二两三四五六七八九十百]+) ?(?:turns\b|轮)?(?:\s+|$)", re.IGNORECASE
+)
+_OPTION = re.compile(
+    rf"([A-Za-zＡ-ｚ]+|{'|'.join(_SPELLINGS)})" r"""\s*[:：=]\s*(?:["“「]([^"”」\n]*)["”」]|(\S*))\s*"""
+)
 _QUESTION = re.compile(r"(?:^|(?<=[\s。？！]))(?:ask|问)[:：]", re.IGNORECASE)
 _LONGEST_WORD = 60
 
@@ -33,7 +39,9 @@ def read_options(call: Call) -> Options:
     while rest:
         if "turns" not in values and (match := _TURNS.match(rest)):
             values["turns"] = match[1]
-        elif (match := _OPTION.match(rest)) and (name := fold(match[1])) in _OPTIONS - {*values}:
+        elif (match := _OPTION.match(rest)) and (
+            name := _SPELLINGS.get(match[1], fold(match[1]))
+        ) in _OPTIONS - {*values}:
             values[name] = match[2] or match[3] or ""
         else:
             break
@@ -69,7 +77,7 @@ def read_options(call: Call) -> Options:
 def _number(call: Call, name: str, values: dict[str, str], default: int) -> int:
     bounds = next(argument.bounds for argument in call.command.arguments if argument.name == name)
     assert bounds
-    typed = fold(values.get(name, str(default)))
+    typed = with_digits(fold(values.get(name, str(default))))
     if not (typed.isdecimal() and len(typed) < 10 and bounds[0] <= int(typed) <= bounds[1]):
         raise Problem(
             t(

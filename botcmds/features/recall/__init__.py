@@ -13,7 +13,12 @@ FEATURE = Feature(
             "recall",
             Role.MEMBER,
             gettext_noop("Find what was said, and whether the assistant still sees it"),
-            (Argument("words", gettext_noop("A few words, or a whole question")),),
+            (
+                Argument(
+                    "words", gettext_noop("A few words, or a whole question"), in_chinese="<关键词或问题>"
+                ),
+            ),
+            spellings=("回忆", "回憶"),
             personal=True,
             effect=Effect.LOOKS,
         ): with_arguments(commands.read_words, commands.recall),

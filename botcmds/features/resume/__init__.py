@@ -12,14 +12,24 @@ FEATURE = Feature(
             "session resume",
             Role.MEMBER,
             gettext_noop("Bring back what the assistant has lost"),
-            (Argument("which", gettext_noop("A conversation's number, list, or off")),),
+            (
+                Argument(
+                    "which",
+                    gettext_noop("A conversation's number, list, or off"),
+                    in_chinese="<编号>|列表|关闭",
+                ),
+            ),
             spellings=("恢复", "找回"),
         ): with_arguments(commands.read_wish, commands.resume),
         Command(
             "session autorecall",
             Role.MEMBER,
             gettext_noop("Bring lost messages back whenever they matter"),
-            (Argument("setting", gettext_noop("on or off"), choices=("on", "off")),),
+            (
+                Argument(
+                    "setting", gettext_noop("on or off"), choices=("on", "off"), spellings=("开启", "关闭")
+                ),
+            ),
             spellings=("自动回忆",),
             effect=Effect.CHANGES_WITH_ARGUMENTS,
         ): with_arguments(autorecall_command.read_switch, autorecall_command.autorecall),

@@ -10,6 +10,7 @@ from enum import Enum, auto
 from botcmds.base.chat import Role
 from botcmds.base.durations import DAY
 from botcmds.base.i18n import t
+from botcmds.base.numerals import with_digits
 from botcmds.base.reply import Problem, Reply
 from botcmds.base.spelling import OFF, fold
 from botcmds.base.text import excerpt
@@ -30,7 +31,7 @@ from botcmds.sessions.search.past import open_past
 from botcmds.sessions.search.rights import reader_of
 
 _LIST = ("list", "列表")
-_NUMBER = re.compile(r"#?([1-9][0-9]{0,5})")
+_NUMBER = re.compile(r"[#第]?([1-9][0-9]{0,5})[个段次]?")
 
 
 class Action(Enum):
@@ -54,7 +55,7 @@ def read_wish(call: Call) -> Wish:
         return Wish(Action.LATEST)
     if typed in (*OFF, *_LIST):
         return Wish(Action.OFF if typed in OFF else Action.LIST)
-    if number := _NUMBER.fullmatch(typed):
+    if number := _NUMBER.fullmatch(with_digits(typed)):
         return Wish(Action.NUMBERED, int(number[1]))
     if typed.startswith("at "):
         return Wish(Action.HIT, ref=typed.removeprefix("at "))

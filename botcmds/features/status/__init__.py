@@ -12,7 +12,14 @@ FEATURE = Feature(
             "session status",
             Role.MEMBER,
             gettext_noop("What the assistant sees here, and what it will lose next"),
-            (Argument("time", gettext_noop("Forecast for a time of day, such as 09:00"), prefix="at "),),
+            (
+                Argument(
+                    "time",
+                    gettext_noop("Forecast for a time of day, such as 09:00"),
+                    prefix="at ",
+                    in_chinese="明早9点",
+                ),
+            ),
             personal=True,
             spellings=("状态",),
             effect=Effect.LOOKS,
@@ -38,7 +45,11 @@ FEATURE = Feature(
             "session all",
             Role.OWNER,
             gettext_noop("Every chat's next loss, pins and problems"),
-            (Argument("page", gettext_noop("Which page"), bounds=(1, overview.LAST_PAGE)),),
+            (
+                Argument(
+                    "page", gettext_noop("Which page"), bounds=(1, overview.LAST_PAGE), in_chinese="第2页"
+                ),
+            ),
             personal=True,
             spellings=("全部", "总览"),
             effect=Effect.LOOKS,

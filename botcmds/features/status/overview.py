@@ -3,6 +3,7 @@
 import math
 
 from botcmds.base.i18n import t
+from botcmds.base.numerals import with_digits
 from botcmds.base.reply import Button, Problem, Reply
 from botcmds.base.spelling import fold
 from botcmds.base.text import Text, excerpt, plain
@@ -17,7 +18,7 @@ _PAGES_A_BATCH = BATCH // PAGE
 
 
 def read_page(call: Call) -> int:
-    typed = fold(call.arguments) or "1"
+    typed = with_digits(fold(call.arguments)).removeprefix("第").removesuffix("页") or "1"
     if not (typed.isdecimal() and 1 <= int(typed) <= LAST_PAGE):
         raise call.misuse(t("`{typed}` is not a page number.", typed=excerpt(call.arguments, 30)))
     return int(typed)

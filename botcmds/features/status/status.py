@@ -9,7 +9,7 @@ from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.reply import Button, Problem, Reply
 from botcmds.base.spelling import fold
 from botcmds.base.text import Text, plain
-from botcmds.base.times import iso, next_time, parse_clock
+from botcmds.base.times import iso, parse_moment
 from botcmds.core.call import Call
 from botcmds.features.status.headline import is_at_hand, loss_lines
 from botcmds.features.status.sight_lines import (
@@ -88,10 +88,11 @@ def read_time(call: Call) -> int | None:
     if not call.arguments:
         return None
     try:
-        clock = parse_clock(re.sub(r"^(?:at|@|在) ?", "", fold(call.arguments)))
+        return parse_moment(
+            re.sub(r"^(?:at|@|在) ?", "", fold(call.arguments)), call.now, call.view.user_zone
+        )
     except Problem as problem:
         raise call.misuse(*problem.lines) from None
-    return next_time(clock, call.now, call.view.user_zone)
 
 
 def _opening_reset(call: Call, prompt: NextPrompt) -> Reset | None:

@@ -12,7 +12,7 @@ FEATURE = Feature(
             "session policy idle",
             Role.ADMIN,
             gettext_noop("Give this group a shorter idle timeout"),
-            (Argument("duration", gettext_noop("Such as 30m, 2h or 1h30m")),),
+            (Argument("duration", gettext_noop("Such as 30m, 2h or 1h30m"), in_chinese="30分钟"),),
             spellings=("闲置",),
             effect=Effect.CHANGES_WITH_ARGUMENTS,
         ): with_arguments(commands.read_minutes, commands.idle),
