@@ -120,10 +120,14 @@ class View:
     def derive(self, traits: ReleaseTraits, chat: Chat, sender: Sender) -> Derivation:
         return derive(traits, self.data, chat, sender)
 
+    @cached_property
+    def _roster(self) -> dict[str, dict[str, Any]]:
+        return roster(self.data)
+
     def agents(self) -> list[str]:
         """Those in the config, and any other that has left a folder in the state."""
         folders = [path.name for path in (self.locations.state / "agents").glob("*") if path.is_dir()]
-        return list(dict.fromkeys([*(roster(self.data) or [DEFAULT_AGENT]), *sorted(folders)]))
+        return list(dict.fromkeys([*(self._roster or [DEFAULT_AGENT]), *sorted(folders)]))
 
     def store(self, agent: str) -> Store:
         """The store that this release uses or, while only the other kind exists, that one."""
@@ -155,12 +159,12 @@ class View:
 
     def agent_setting(self, agent: str, *path: str) -> Any:
         """An agent's own value, else the one in `agents.defaults`."""
-        own = dig(roster(self.data).get(agent), *path)
+        own = dig(self._roster.get(agent), *path)
         return dig(self.data, "agents", "defaults", *path) if own is None else own
 
     def workspace(self, agent: str) -> Path:
         locations, env, follows_state = self.locations, self.config.env, self.traits.workspaces_follow_state
-        if own := dig(roster(self.data).get(agent), "workspace"):
+        if own := dig(self._roster.get(agent), "workspace"):
             return locations.expand(str(own))
         shared = dig(self.data, "agents", "defaults", "workspace")
         if agent != default_agent(self.data, strict=self.traits.strict_routing):
