@@ -30,12 +30,27 @@ def messages_in_source():
     for path in sorted(_files("*.py"), key=lambda path: "features" in path.relative_to(ROOT).parts):
         parts = path.parent.relative_to(ROOT).parts
         folder = ROOT.joinpath(*parts[: 3 if "features" in parts else 2])
-        calls = [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call)]
-        for call in sorted(calls, key=lambda node: (node.lineno, node.col_offset)):
-            match call:
-                case ast.Call(func=ast.Name(id="t" | "gettext_noop"), args=[ast.Constant(value=message), *_]):
-                    messages.setdefault(message, folder / f"{LOCALE}.po")
+        nodes = [
+            n for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.Call | ast.FunctionDef)
+        ]
+        for node in sorted(nodes, key=lambda node: (node.lineno, node.col_offset)):
+            if message := _message_of(node):
+                messages.setdefault(message, folder / f"{LOCALE}.po")
     return messages
+
+
+def _message_of(node):
+    """A marked string, an argument's placeholder in usage lines, or a text of `--help`."""
+    match node:
+        case ast.Call(func=ast.Name(id="t" | "gettext_noop"), args=[ast.Constant(value=message), *_]):
+            return message
+        case ast.Call(func=ast.Name(id="Argument"), args=[ast.Constant(value=name), *_]):
+            return None if any(keyword.arg == "choices" for keyword in node.keywords) else f"<{name}>"
+        case ast.Call(func=ast.Attribute(value=ast.Name(id="click"), attr="option")):
+            return next((keyword.value.value for keyword in node.keywords if keyword.arg == "help"), None)
+        case ast.FunctionDef(decorator_list=[ast.Call(func=ast.Attribute(value=ast.Name(id="click"))), *_]):
+            return ast.get_docstring(node)
+    return None
 
 
 def translations():

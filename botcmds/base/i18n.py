@@ -18,6 +18,8 @@ _EVERYDAY_ENGLISH = frozenset(
     ["i", "my", "we", "our", "you", "your", "the", "is", "are", "was", "did", "what", "how", "please", "of"]
 )
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_SPACE_BESIDE_VALUE = re.compile(rf"(?<={_HAN.pattern}) (?=\{{)|(?<=\}}) (?={_HAN.pattern})")
+_MIXED_SCRIPTS = re.compile(rf"{_HAN.pattern}[!-~]|[!-~]{_HAN.pattern}")
 _current = ContextVar("language", default="en")
 
 
@@ -64,6 +66,8 @@ def catalogue(name: str) -> NullTranslations:
 def _template(name: str, message: str) -> tuple[Span | str, ...]:
     """Its fixed spans, with the name of each value between them."""
     translated = catalogue(name).gettext(message)
+    if name == "zh":
+        translated = _SPACE_BESIDE_VALUE.sub("", translated)
     parts: list[Span | str] = []
     for index, part in enumerate(translated.split("`")):
         if index % 2:
@@ -84,7 +88,25 @@ def t(message: str, /, **values: object) -> Text:
             spans.append(Span(_PLACEHOLDER.sub(lambda match: str(values[match[1]]), part.text), is_code=True))
         else:
             spans.append(part)
-    return Text(tuple(spans))
+    return Text(tuple(_spaced(spans) if _current.get() == "zh" else spans))
+
+
+def _spaced(spans: list[Span]) -> Iterator[Span]:
+    """Chinese takes a space beside a Latin word or a number, and only a value can tell whether it is one."""
+    for before, span in zip([None, *spans], spans, strict=False):
+        if before and _MIXED_SCRIPTS.fullmatch(_looks(before)[-1:] + _looks(span)[:1]):
+            yield Span(" ")
+        yield span
+
+
+def _looks(span: Span) -> str:
+    """Code is set apart like a Latin word, whatever it holds."""
+    return "`" if span.is_code else span.text
+
+
+def translate(message: str) -> str:
+    """As it is written, for text that is no reply."""
+    return catalogue(_current.get()).gettext(message)
 
 
 def gettext_noop(message: str) -> str:

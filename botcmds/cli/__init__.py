@@ -18,7 +18,22 @@ _SUBCOMMANDS = {
 }
 
 
+class _Context(click.Context):
+    def make_formatter(self) -> click.HelpFormatter:
+        from botcmds.cli.help_text import TranslatedHelp
+
+        return TranslatedHelp(self.terminal_width, self.max_content_width)
+
+
 class _LazyGroup(click.Group):
+    context_class = _Context
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """With whole descriptions: one that click has shortened has no translation."""
+        commands = filter(None, (self.get_command(ctx, name) for name in _SUBCOMMANDS))
+        with formatter.section("Commands"):
+            formatter.write_dl([(command.name or "", command.help or "") for command in commands])
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_SUBCOMMANDS)
 
@@ -26,6 +41,7 @@ class _LazyGroup(click.Group):
         if cmd_name not in _SUBCOMMANDS:
             return None
         command: click.Command = getattr(import_module(f"botcmds.cli.{_SUBCOMMANDS[cmd_name]}"), cmd_name)
+        command.context_class = _Context
         return command
 
 

@@ -24,7 +24,7 @@ async def chat_checks(context: Context, view: View) -> list[Check]:
     except (Problem, sqlite3.Error):
         return checks
     for chat in found.chats[:PAGE]:
-        text = join(": ", [chat.name, join(" · ", [chat.summary, *chat.problems])])
+        text = t("{label}: {text}", label=chat.name, text=join(" · ", [chat.summary, *chat.problems]))
         checks.append(Check(True, text, t("Send `/sess why` in that chat.") if chat.troubles else None))
     if found.has_older or found.chats[PAGE:]:
         checks.append(Check(True, t('For the other chats: `botcmds say "/session all 2"`')))

@@ -95,7 +95,9 @@ def _failure(area: str, problem: Problem) -> Result:
 
 def _of_check(area: str, check: Check, label: Text | str = "") -> Result:
     status = "failed" if not check.ok else "warning" if check.fix else "ok"
-    return Result(area, status, join(": ", [label, check.text]), check.fix)
+    return Result(
+        area, status, t("{label}: {text}", label=label, text=check.text) if label else check.text, check.fix
+    )
 
 
 def _config(view: View) -> list[Result]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from botcmds.app import App
-from botcmds.base.i18n import t
+from botcmds.base.i18n import gettext_noop, t, translate
 from botcmds.base.reply import Reply
 from botcmds.cli.service_checks import service_checks
 from botcmds.cli.terminal import language_option, printable, show, with_app
@@ -17,6 +17,21 @@ if TYPE_CHECKING:
     from botcmds.cli.checks import Report
 
 _MARKS = {"ok": "✅", "warning": "⚠️", "failed": "❌"}
+_AREAS = (
+    gettext_noop("config"),
+    gettext_noop("release"),
+    gettext_noop("timezone"),
+    gettext_noop("store"),
+    gettext_noop("workspace"),
+    gettext_noop("memory"),
+    gettext_noop("gateway"),
+    gettext_noop("database"),
+    gettext_noop("service"),
+    gettext_noop("bridge"),
+    gettext_noop("owner"),
+    gettext_noop("chats"),
+    gettext_noop("policy"),
+)
 
 
 @click.command()
@@ -52,14 +67,20 @@ async def _is_healthy(app: App) -> bool:
 def _as_lines(report: "Report") -> list[str]:
     lines = []
     for result in report.results:
-        lines.append(f"{_MARKS[result.status]} {result.area:<10}{result.text}")
+        lines.append(f"{_MARKS[result.status]} {_area(result.area)}{result.text}")
         if result.fix:
             lines.append(f"{'':13}{t('Fix: {fix}', fix=result.fix)}")
     lines += [""] if report.policies else []
     for (channel, chat_type), policy in report.policies.items():
         rule = t("{value}, from {source}", value=describe_rule(policy), source=name_source(policy.mode_key))
-        lines.append(f"{channel} {name_type(chat_type)}: {rule}")
+        lines.append(str(t("{label}: {text}", label=f"{channel} {name_type(chat_type)}", text=rule)))
     return lines
+
+
+def _area(area: str) -> str:
+    """Ten columns, of which a Chinese character takes two. Any other area is a channel."""
+    name = translate(area) if area in _AREAS else area
+    return name.ljust(10 - sum(not character.isascii() for character in name))
 
 
 def _as_data(report: "Report") -> dict[str, object]:

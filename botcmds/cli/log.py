@@ -6,14 +6,16 @@ from datetime import datetime
 import click
 
 from botcmds.app import App
-from botcmds.cli.terminal import printable, with_app
+from botcmds.cli.terminal import language_option, printable, with_app
+from botcmds.sessions.describe_events import logged_command, logged_words
 
 
 @click.command()
 @click.option("-n", "--limit", type=click.IntRange(1, 1_000_000), default=50, show_default=True)
 @click.option("--chat", metavar="ID", help="Only this chat.")
+@language_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-def log(limit: int, chat: str | None, as_json: bool) -> None:
+def log(limit: int, chat: str | None, lang: str | None, as_json: bool) -> None:
     """Print the latest events, oldest first."""
 
     async def read(app: App) -> None:
@@ -24,9 +26,11 @@ def log(limit: int, chat: str | None, as_json: bool) -> None:
                 continue
             when = datetime.fromtimestamp(event["at"] // 1000).astimezone().isoformat(sep=" ")
             where = ":".join(filter(None, (event["channel"], event["chat"], event["thread"])))
-            losses = {"reset": f"reset: {event['command']}", "compaction": "compaction"}
-            what = losses.get(event["kind"], f"/{event['command'] or '?'}")
-            fields = (when, where, event["user"], event["way"], what, event["detail"], event["outcome"])
+            what, detail = logged_command(app.context.commands, event["command"] or "?", event["detail"])
+            if loss := {"reset": f"reset: {event['command']}", "compaction": "compaction"}.get(event["kind"]):
+                what = logged_words(loss)
+            way, outcome = logged_words(event["way"]), logged_words(event["outcome"])
+            fields = (when, where, event["user"], way, what, detail, outcome)
             click.echo(printable("  ".join(filter(None, fields))))
 
-    with_app(read)
+    with_app(read, lang)

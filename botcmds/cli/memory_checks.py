@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from botcmds.base.i18n import t
-from botcmds.base.text import code, join
+from botcmds.base.text import code
 from botcmds.core.access import how_to_add_owner
 from botcmds.core.platforms import Check
 from botcmds.openclaw.channels.owners import openclaw_owners
@@ -23,9 +23,12 @@ def memory_checks(view: View, channels: list[str]) -> Iterator[Check]:
             obstacle = obstacle_lines(file) if is_distrusted or file is memory else []
             if lines := obstacle or risk_lines(view, file):
                 # The other obstacles may be what the owner wants. This one never is.
-                yield Check(not is_distrusted, join(": ", [code(agent), lines[0]]), lines[1])
+                yield Check(
+                    not is_distrusted, t("{label}: {text}", label=code(agent), text=lines[0]), lines[1]
+                )
             elif file is memory and memory.length() and not is_in_doubt(view, memory):
                 yield Check(True, t("Nothing keeps `{path}` out of the prompt.", path=memory.path))
     for channel in channels if is_enforced(view) else []:
         if not openclaw_owners(view, channel, DEFAULT_ACCOUNT):
-            yield Check(True, join(": ", [channel, no_owner_line()]), how_to_add_owner(view, channel, "<id>"))
+            text = t("{label}: {text}", label=channel, text=no_owner_line())
+            yield Check(True, text, how_to_add_owner(view, channel, "<id>"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from botcmds.base.chat import Role
-from botcmds.base.i18n import gettext_noop
+from botcmds.base.i18n import gettext_noop, translate
 
 ALIASES = {"sess": "session"}
 SESSION_SPELLING = "会话"
@@ -56,7 +56,7 @@ class Argument:
 
     @property
     def usage(self) -> str:
-        shown = self.prefix + ("|".join(self.choices) or f"<{self.name}>")
+        shown = self.prefix + ("|".join(self.choices) or translate(f"<{self.name}>"))
         return shown if self.required else f"[{shown}]"
 
 

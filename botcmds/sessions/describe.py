@@ -18,6 +18,10 @@ EFFECTIVELY_NEVER_MINUTES = 10 * 365 * 24 * 60
 _EDITS = ("/session policy set ", "/session policy preset ")
 
 
+def name_channel(channel: str) -> Text:
+    return t("Feishu") if channel == "feishu" else plain(channel.capitalize())
+
+
 def name_type(chat_type: ChatType) -> Text:
     return {ChatType.DIRECT: t("DM"), ChatType.GROUP: t("group"), ChatType.THREAD: t("thread")}[chat_type]
 

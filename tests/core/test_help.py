@@ -5,6 +5,7 @@ import pytest
 
 from botcmds.app import COMMANDS
 from botcmds.base.chat import Way
+from botcmds.base.i18n import language
 from botcmds.core.parser import parse
 from tests.support.home import DM
 
@@ -23,7 +24,8 @@ async def test_help_is_short_and_each_example_is_a_command(home, lang):
 async def test_the_whole_list_has_every_command_and_its_chinese_leads_to_it(home):
     lines = [line for line in (await home.say("/帮助 全部")).lines[:-1] if str(line).startswith("/")]
     shown = [[span.text for span in line.spans if span.is_code][:2] for line in lines]
-    assert {usage for usage, *_ in shown} >= {command.usage for command in COMMANDS}
+    with language("zh"):
+        assert {usage for usage, *_ in shown} >= {command.usage for command in COMMANDS}
     paths = [{parse(COMMANDS, typed).command.path for typed in pair if typed[0] == "/"} for pair in shown]
     assert [pair for pair, found in zip(shown, paths, strict=True) if len(found) != 1] == []
 

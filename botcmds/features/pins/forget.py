@@ -139,7 +139,7 @@ def _leftovers(pins: PinService, forgotten: list[Pin], files: list[Synced]) -> l
                 t(
                     "⚠️ The words of {pins} are still in `{file}`, outside the pins. Ask the assistant to"
                     " delete them.",
-                    pins=join(", ", still),
+                    pins=join(t(", "), still),
                     file=synced.reading.memory.path.name,
                 )
             )

@@ -73,7 +73,7 @@ def name_readers(readers: list[Reader]) -> Text:
         else code(reader)
         for reader in readers[:_SHOWN]
     ]
-    return join(", ", [*names, f"… +{len(readers) - _SHOWN}" if len(readers) > _SHOWN else ""])
+    return join(t(", "), [*names, f"… +{len(readers) - _SHOWN}" if len(readers) > _SHOWN else ""])
 
 
 def file_audience(call: Call, pin: Pin, synced: Synced, readers: list[Reader]) -> list[Text]:
@@ -149,7 +149,7 @@ def lines_left(synced: Synced, forgotten: list[Pin]) -> list[Text]:
     cause = t(
         "⚠️ The assistant still sees {pins}: I left `MEMORY.md` as it is,"
         " so that OpenClaw goes on trusting it.",
-        pins=join(", ", labels),
+        pins=join(t(", "), labels),
     )
     return [cause, _what_is_needed(synced)]
 

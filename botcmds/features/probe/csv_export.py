@@ -3,25 +3,36 @@
 import csv
 import io
 
-from botcmds.base.i18n import t
+from botcmds.base.i18n import gettext_noop, t, translate
 from botcmds.base.spelling import fold
 from botcmds.base.text import Text, join
 from botcmds.features.probe.replies import describe_error, describe_faults, describe_opening
 from botcmds.features.probe.results import Arm, Turn
 
-COLUMNS = ("turn", "question", "used_opening", "evidence_quote", "note")
+COLUMNS = (
+    gettext_noop("turn"),
+    gettext_noop("question"),
+    gettext_noop("used_opening"),
+    gettext_noop("evidence_quote"),
+    gettext_noop("note"),
+)
 
 
 def sheet(arm: Arm) -> bytes:
     file = io.StringIO()
     writer = csv.writer(file)
-    writer.writerow(COLUMNS)
+    writer.writerow(map(translate, COLUMNS))
     for turn in arm.turns:
-        used = "error" if turn.error else "unclear" if turn.is_unclear else "yes" if turn.held else "no"
-        cells = (turn.question, used, turn.quote, str(_note(arm, turn)))
+        cells = (turn.question, str(_verdict(turn)), turn.quote, str(_note(arm, turn)))
         writer.writerow([turn.number, *map(_inert, cells)])
     # Excel takes a file for UTF-8 only if it starts with a BOM.
     return file.getvalue().encode("utf-8-sig", "replace")
+
+
+def _verdict(turn: Turn) -> Text:
+    if turn.error:
+        return t("error")
+    return t("unclear") if turn.is_unclear else t("yes") if turn.held else t("no")
 
 
 def _inert(cell: str) -> str:

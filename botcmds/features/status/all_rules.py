@@ -12,7 +12,7 @@ from botcmds.openclaw.config.validation import Finding
 from botcmds.openclaw.policy.plan import OTHER_CHANNELS, ruled_channels
 from botcmds.openclaw.policy.resolve import Policy
 from botcmds.openclaw.view import ValidatedConfig
-from botcmds.sessions.describe import EFFECTIVELY_NEVER_MINUTES, describe_rule, name_type
+from botcmds.sessions.describe import EFFECTIVELY_NEVER_MINUTES, describe_rule, name_channel, name_type
 
 _DEFAULT_TRIGGERS = ["/new", "/reset"]
 _TRIGGERS_SHOWN = 10
@@ -31,7 +31,7 @@ def rule_overview(validated: ValidatedConfig) -> list[Text]:
     lines += [
         t(
             "{channel} has its own rule for all its chats: {rule}",
-            channel=channel.capitalize(),
+            channel=name_channel(channel),
             rule=describe_rule(_policy(validated, channel, ChatType.DIRECT)),
         )
         for channel in ruled_channels(validated.session)
@@ -52,7 +52,7 @@ def rule_warnings(validated: ValidatedConfig) -> list[Finding]:
     for channel in dict.fromkeys(in_use or [OTHER_CHANNELS]):
         kept = {kind: _minutes_kept(_policy(validated, channel, kind)) for kind in ChatType}
         is_own, group = channel in own_rules, kept[ChatType.GROUP]
-        where = t("On {channel}:", channel=channel.capitalize()) if is_own else Text()
+        where = t("On {channel}:", channel=name_channel(channel)) if is_own else Text()
         if never := [name_type(kind) for kind, minutes in kept.items() if minutes == math.inf]:
             text = t(
                 "Some chats never reset ({places}), so their messages cost more and more.",

@@ -4,7 +4,7 @@ from botcmds.base.i18n import t
 from botcmds.base.text import Text, code, excerpt, join
 from botcmds.core.conversation import Conversation
 from botcmds.openclaw.stores.labels import title_of, without_ids
-from botcmds.sessions.describe import name_place
+from botcmds.sessions.describe import name_channel, name_place
 
 _LONGEST = 40
 _MESSAGES_READ = 10
@@ -16,7 +16,7 @@ def name_chat(conversation: Conversation) -> Text:
     chat, entry, store = conversation.chat, conversation.entry, conversation.store
     if entry is None or (conversation.is_shared and not chat.is_group):
         return t("The main conversation")
-    place = t("{channel} {place}", channel=chat.channel.capitalize(), place=name_place(conversation))
+    place = t("{channel} {place}", channel=name_channel(chat.channel), place=name_place(conversation))
     place = place if chat.channel else name_place(conversation)
     if title := title_of(entry):
         return t("{name} ({place})", name=_quoted(title), place=place)
@@ -24,7 +24,7 @@ def name_chat(conversation: Conversation) -> Text:
     writers = [*dict.fromkeys(filter(None, (without_ids(message.sender_name) for message in said)))]
     if writers:
         return t(
-            "{place} with {people}", place=place, people=join(", ", map(_quoted, writers[:_WRITERS_NAMED]))
+            "{place} with {people}", place=place, people=join(t(", "), map(_quoted, writers[:_WRITERS_NAMED]))
         )
     return t("Unnamed {place} (…{digits})", place=place, digits=conversation.key[-4:])
 

@@ -8,6 +8,7 @@ from botcmds.base.text import Text, code, join
 from botcmds.base.times import iso
 from botcmds.core.call import Call
 from botcmds.sessions.compaction_log import Compacted, record_compactions, recorded_compactions
+from botcmds.sessions.describe_events import logged_command
 from botcmds.sessions.describe_resets import name_cause_and_rule, reset_data
 from botcmds.sessions.next_prompt import Cause
 from botcmds.sessions.reset_log import resets_here
@@ -19,7 +20,7 @@ async def log(call: Call) -> Reply:
     zone = call.view.zone
     entries = [(r.at, name_cause_and_rule(r), reset_data(r, zone)) for r in await resets_here(call, SHOWN)]
     entries += [
-        (row["at"], _change_line(row), {"at": iso(row["at"], zone), "command": row["command"]})
+        (row["at"], _change_line(call, row), {"at": iso(row["at"], zone), "command": row["command"]})
         for row in _changes(call)
     ]
     await record_compactions(call.context, call.conversation)
@@ -58,8 +59,8 @@ def _compaction_line(compacted: Compacted) -> Text:
     return t("older messages were replaced by a summary")
 
 
-def _change_line(row: sqlite3.Row) -> Text:
-    command = code(" ".join(filter(None, [f"/{row['command']}", row["detail"]])))
+def _change_line(call: Call, row: sqlite3.Row) -> Text:
+    command = code(join(" ", logged_command(call.context.commands, row["command"], row["detail"])))
     if row["user_name"]:
         return t("{command} by {who}", command=command, who=code(row["user_name"]))
     return command

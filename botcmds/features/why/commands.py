@@ -50,7 +50,7 @@ def _answer(evidence: Evidence) -> Reply:
     blocks = [] if likeliest else [_nothing(evidence, found)]
     blocks += [_block(_heading(each, call.now, is_first=each is likeliest), each) for each in told]
     if rest:
-        blocks.append([t("Less likely: {causes}", causes=join("; ", [each.title for each in rest]))])
+        blocks.append([t("Less likely: {causes}", causes=join(t("; "), [each.title for each in rest]))])
     if overdue := overdue_reset(evidence):
         blocks.append(_block(plain("⏭️ ") + overdue.title, overdue))
     blocks.append(risks_here(call, evidence.prompt.memory.memory_file))

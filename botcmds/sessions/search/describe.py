@@ -7,6 +7,7 @@ from botcmds.base.text import Text, code, excerpt, join, plain
 from botcmds.core.call import Call
 from botcmds.openclaw.channels.keys import kind_of, room_of
 from botcmds.openclaw.stores.labels import title_of
+from botcmds.sessions.describe import name_channel
 from botcmds.sessions.next_prompt import Cause, Hindrance, Holds, Seen, Sight, WorkspaceFile
 from botcmds.sessions.search.findings import Apart, Finding, Searcher
 from botcmds.sessions.search.said import Line, Said
@@ -132,7 +133,7 @@ def _where(call: Call, said: Said) -> Text:
         entry = call.view.store(said.agent).get(said.key)
         return _name_group(room, title_of(entry) if entry else "")
     channel, _ = kind_of(said.key, "main") or ("", None)
-    return t("your DM on {channel}", channel=channel.capitalize()) if channel else t("another DM of yours")
+    return t("your DM on {channel}", channel=name_channel(channel)) if channel else t("another DM of yours")
 
 
 def _name_group(group: Chat, title: str = "") -> Text:

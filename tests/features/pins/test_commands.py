@@ -41,7 +41,7 @@ async def test_an_old_release_shows_it_in_groups_after_a_reset(home):
 async def test_the_shell_needs_no_service(home):
     printed = json.loads(home.cli("say", "--json", "/remember 我喜欢乌龙茶").stdout)
     assert (printed["ok"], printed["id"]) == (True, "p1")
-    assert printed["text"].startswith("📌 已置顶：p1 我喜欢乌龙茶")
+    assert printed["text"].startswith("📌 已记住：p1 我喜欢乌龙茶")
 
 
 async def test_text_stays_as_typed_and_cannot_forge_a_pin(home):
