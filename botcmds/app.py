@@ -131,7 +131,10 @@ class App:
 
     async def assistant_bot(self, channel: str, account: str) -> Bot | None:
         view = await self.context.openclaw.working_view(may_lag=True)
-        return assistant_bot(view, channel, resolve_account(view.data, channel, account)) if view else None
+        if view is None:
+            return None
+        account = resolve_account(view.data, channel, account)
+        return assistant_bot(view, channel, account, self.context.messenger.gateway_env)
 
     async def notes_for_turn(self, session_key: str, chat: Chat | None) -> str:
         if chat and not chat.is_console and is_chat_key(session_key):

@@ -51,7 +51,7 @@ class Client(discord.Client):
         if not (self.token.isascii() and self.token.isprintable()):
             raise CannotListen("the Discord bot token holds a character that no token has")
         self._api_root = bot.api_root.rstrip("/") or OFFICIAL_ROOT
-        connector, self._proxy = path_to(self._api_root, bot.proxy)
+        connector, self._proxy = path_to(self._api_root, bot)
         super().__init__(
             intents=discord.Intents(guilds=True),
             allowed_mentions=discord.AllowedMentions.none(),

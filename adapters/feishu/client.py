@@ -77,7 +77,7 @@ class Client:
     def __init__(self, bot: Bot) -> None:
         self.bot, self.domain = bot, _domain(bot)
         self.sdk = lark.Client.builder().app_id(bot.app_id).enable_set_token(True).build()
-        connector, proxy = path_to(self.domain, bot.proxy)
+        connector, proxy = path_to(self.domain, bot)
         self._http = aiohttp.ClientSession(
             connector=connector,
             proxy=proxy,

@@ -7,13 +7,14 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from botcmds.base.chat import Chat, Request
 from botcmds.base.reply import Problem, Reply
 from botcmds.core.assistant_chats import for_assistant_chat
 from botcmds.core.bridge import BridgeHost
 from botcmds.core.parser import is_ours
+from botcmds.core.patience import Unresponsive, promptly
 from botcmds.core.platforms import HiddenParents, Outbox, PlatformError
 from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.channels.generic import Message
@@ -25,7 +26,6 @@ from .moved_groups import MovedGroups
 from .responder import BridgeResponder
 
 Payload = Mapping[str, Any]
-Answer = TypeVar("Answer")
 
 LOOKUP_SECONDS = 1.0
 """What a turn may wait to learn a thread's parent: less than the plugin waits for the turn."""
@@ -57,6 +57,7 @@ class Calls:
     def note_gateway(self, payload: Payload) -> None:
         if gateway := payload.get("gateway"):
             self._context.openclaw.report(gateway.get("version"), gateway.get("zone"))
+            self._context.messenger.gateway_env = payload.get("proxyEnv", {})
 
     async def _hello(self, payload: Payload) -> Payload:
         return {}
@@ -71,9 +72,13 @@ class Calls:
         request = channel_named(request.chat.channel).with_details(request, database)
         self._dropped.look_behind(request)
         await self._follow_move(request.chat)
-        platform = None
+        platform, is_reachable = None, True
         if outbox := await self._outbox(request.chat):
-            request = await _asked(request.chat, outbox.complete(request)) or request
+            try:
+                request = await promptly(outbox.complete(request))
+            except PlatformError as error:
+                _log_unanswered(request.chat, error)
+                is_reachable = not isinstance(error, Unresponsive)
             platform = outbox.responder(request.chat, _reply_to(request))
         if request.event_id is None:
             # Its time is all by which such a command can be paired with a companion's copy.
@@ -81,7 +86,7 @@ class Calls:
         release = parse_version(payload.get("gateway", {}).get("version"))
         can_be_silent = not message.get("registered") or bool(release and traits_for(release).silent_commands)
         fit = partial(self._fitted, request.chat)
-        responder = BridgeResponder(platform, fit, must_return_text=not can_be_silent)
+        responder = BridgeResponder(platform, fit, must_return_text=not (can_be_silent and is_reachable))
         await self._host.serve(request, responder)
         return {"text": responder.finish_call()}
 
@@ -134,9 +139,14 @@ class Calls:
 
     async def _look_up(self, chat: Chat) -> Chat | None:
         outbox = await self._outbox(chat)
-        found = await _asked(chat, outbox.locate(chat)) if isinstance(outbox, HiddenParents) else None
-        if found:
-            self._unanswered.pop(chat, None)
+        if not isinstance(outbox, HiddenParents):
+            return None
+        try:
+            found = await outbox.locate(chat)
+        except PlatformError as error:
+            _log_unanswered(chat, error)
+            return None
+        self._unanswered.pop(chat, None)
         return found
 
     async def _outbox(self, chat: Chat) -> Outbox | None:
@@ -147,12 +157,8 @@ class Calls:
             return None
 
 
-async def _asked(chat: Chat, question: Awaitable[Answer]) -> Answer | None:
-    try:
-        return await question
-    except PlatformError as error:
-        log.warning("Going on with what OpenClaw said of this %s message: %s", chat.channel, error)
-        return None
+def _log_unanswered(chat: Chat, error: PlatformError) -> None:
+    log.warning("Going on with what OpenClaw said of this %s message: %s", chat.channel, error)
 
 
 def _reply_to(request: Request) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from botcmds.base.i18n import t
 from botcmds.base.reply import Reply
+from botcmds.core.patience import promptly
 from botcmds.core.platforms import PlatformError, Responder
 
 from .render import render
@@ -38,7 +39,7 @@ class BridgeResponder:
             return await self._platform.send(reply)
         if self._platform and (reply.files or not self._must_return_text):
             try:
-                return await self._platform.send(reply)
+                return await promptly(self._platform.send(reply), uploads=bool(reply.files))
             except PlatformError as error:
                 log.warning("Answering through OpenClaw instead: %s", error)
         self._texts.append(render(self._as_text(reply)))

@@ -37,7 +37,7 @@ class Client:
     def __init__(self, bot: Bot) -> None:
         self._secret = bot.secret
         root = bot.api_root.rstrip("/") or "https://api.telegram.org"
-        self._request = _Transport(root, bot.proxy)
+        self._request = _Transport(root, bot)
         self.bot = telegram.Bot(
             bot.secret, f"{root}/bot", request=self._request, get_updates_request=self._request
         )
@@ -78,8 +78,8 @@ def _wait_after(error: TelegramError, attempt: int) -> float | None:
 class _Transport(BaseRequest):
     """Carries the SDK's requests over aiohttp, to share the other platforms' proxies and certificates."""
 
-    def __init__(self, root: str, proxy: str) -> None:
-        path = path_to(root, proxy)
+    def __init__(self, root: str, bot: Bot) -> None:
+        path = path_to(root, bot)
         self._session = aiohttp.ClientSession(connector=path.connector, proxy=path.proxy)
 
     @property

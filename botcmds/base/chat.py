@@ -107,6 +107,16 @@ class Request:
     """Answer as of this time, in ms."""
 
 
+@dataclass(frozen=True, repr=False)
+class Proxies:
+    """A proxy for each scheme. Their URLs may hold a password."""
+
+    http: str = ""
+    https: str = ""
+    bypassed: str = ""
+    """Hosts that are reached directly, written as in `NO_PROXY`."""
+
+
 @dataclass(frozen=True)
 class Bot:
     """Credentials on one platform: a companion's, or the assistant's own."""
@@ -120,6 +130,8 @@ class Bot:
     api_root: str = ""
     """Empty for the platform's own. Otherwise a URL, or a name that the adapter knows."""
     proxy: str = field(default="", repr=False)
+    openclaw_proxies: Proxies = field(default=Proxies(), repr=False)
+    """For the assistant's bot, where it has no `proxy`."""
 
     @property
     def identity(self) -> str:

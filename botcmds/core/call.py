@@ -15,6 +15,7 @@ from botcmds.core import access
 from botcmds.core.command import Command
 from botcmds.core.context import Context
 from botcmds.core.conversation import Conversation
+from botcmds.core.patience import promptly
 from botcmds.core.platforms import PlatformError
 from botcmds.openclaw.view import View
 
@@ -97,7 +98,7 @@ class Call:
             return self.request.sender.is_admin
         try:
             outbox = await self.context.messenger.outbox(self.chat)
-            return outbox is not None and await outbox.is_admin(self.chat, self.request.sender)
+            return outbox is not None and await promptly(outbox.is_admin(self.chat, self.request.sender))
         except PlatformError as error:
             log.warning("%s: could not check who is an admin: %s", self.chat.channel, error)
             cause = t(

@@ -1,6 +1,7 @@
 """Sending to a chat through the bot that it was reached by."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import replace
 
 from botcmds.base.chat import Bot, Chat, Way
@@ -22,17 +23,20 @@ class Messenger:
         self._settings, self._openclaw = settings, openclaw
         self._outboxes: dict[Bot, Outbox] = {}
         self._opening: dict[str, asyncio.Lock] = {}
+        self.gateway_env: Mapping[str, str] = {}
+        """The running gateway's proxy variables. They may hold a password, so they stay in memory."""
 
     async def outbox(self, chat: Chat) -> Outbox | None:
         """The companion's for a chat that came by it, else the assistant's. None without either."""
         view = self._openclaw.last_good or await self._openclaw.view()
         account = resolve_account(view.data, chat.channel, chat.account)
-        bot = assistant_bot(view, chat.channel, account) if chat.way is not Way.COMPANION else None
         if chat.way is Way.COMPANION:
             companions = (bot for bot in self._settings.companions if bot.channel == chat.channel)
             bot = next(
                 (b for b in companions if resolve_account(view.data, b.channel, b.account) == account), None
             )
+        else:
+            bot = assistant_bot(view, chat.channel, account, self.gateway_env)
         return await self.outbox_of(bot) if bot else None
 
     async def outbox_of(self, bot: Bot) -> Outbox | None:

@@ -210,6 +210,6 @@ def _bots(
             continue
         if missing:
             raise Problem(t("`{key}` is missing.", key=f"{label}.{missing[0]}"))
-        fields = {keys[key]: _text(f"{label}.{key}", value) for key, value in table.items()}
+        fields: dict[str, Any] = {keys[key]: _text(f"{label}.{key}", value) for key, value in table.items()}
         bots.append(Bot(channel, account, **fields))
     return bots

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from botcmds.adapters.network import proxy_for
+from botcmds.openclaw.config.secrets import assistant_bot
 
 
 @pytest.mark.parametrize(
@@ -26,3 +27,38 @@ def test_the_setting_comes_before_the_environment(monkeypatch, url, chosen, env,
     for name, value in env.items():
         monkeypatch.setenv(name, value)
     assert proxy_for(url, chosen) == expected
+
+
+MANAGED, ENV, VARIABLE = "http://managed:1", "http://env:1", {"OPENCLAW_PROXY_URL": "http://variable:1"}
+
+
+@pytest.mark.parametrize(
+    ("own", "proxy", "env", "expected"),
+    [
+        ("http://own:1", {"proxyUrl": MANAGED}, {"HTTPS_PROXY": ENV}, "http://own:1"),
+        ("", {"proxyUrl": MANAGED}, VARIABLE | {"HTTPS_PROXY": ENV, "NO_PROXY": "*"}, MANAGED),
+        ("", {}, VARIABLE | {"HTTPS_PROXY": ENV}, "http://variable:1"),
+        ("", {"proxyUrl": MANAGED, "enabled": False}, VARIABLE | {"HTTPS_PROXY": ENV}, ENV),
+        ("", {"enabled": False}, VARIABLE, "http://variable:1"),
+        ("", {}, {"https_proxy": ENV, "HTTPS_PROXY": "http://upper:1"}, ENV),
+        ("", {}, {"HTTP_PROXY": ENV, "ALL_PROXY": "http://all:1"}, ENV),
+        ("", {}, {"ALL_PROXY": ENV, "NO_PROXY": "xample, a.example:80, 10.0.0.0/8"}, ENV),
+        ("", {}, {"HTTPS_PROXY": ENV, "NO_PROXY": "other *.example"}, None),
+        ("", {}, {"HTTPS_PROXY": ENV, "NO_PROXY": "A.example:443"}, None),
+        ("", {}, {}, "http://botcmds:1"),
+    ],
+)
+@pytest.mark.parametrize("is_told", [True, False], ids=["told by the gateway", "in .env"])
+async def test_the_assistants_bot_goes_the_way_that_openclaw_goes(
+    home, monkeypatch, own, proxy, env, expected, is_told
+):
+    monkeypatch.setenv("https_proxy", "http://botcmds:1")
+    monkeypatch.setenv("no_proxy", "")
+    home.configure(channels={"telegram": {"botToken": "1:a", "proxy": own}}, proxy=proxy)
+    if not is_told:
+        (home.state / ".env").write_bytes(
+            "".join(f"{name}={value}\n" for name, value in env.items()).encode()
+        )
+    bot = assistant_bot(await home.context.openclaw.view(), "telegram", "default", env if is_told else {})
+    assert proxy_for("https://a.example", bot.proxy, bot.openclaw_proxies) == expected
+    assert "http" not in repr(bot)

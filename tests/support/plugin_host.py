@@ -31,14 +31,16 @@ def turn(text="hello", trigger="user"):
 
 
 @contextlib.asynccontextmanager
-async def plugin_host(locations):
+async def plugin_host(locations, env=None):
     """Gives a function that runs hooks, and returns the last one's `result` and the `ms` that all took."""
     node = shutil.which("node", path=search_path() if os.environ.get("BOTCMDS_TEST_OPENCLAW") else None)
     if not node:
         raise NotInstalled("Node is not installed")
     script, pipe = Path(__file__).with_suffix(".mjs"), asyncio.subprocess.PIPE
     plugin = plugin_folder(locations) / "index.js"
-    process = await asyncio.create_subprocess_exec(node, script, plugin, stdin=pipe, stdout=pipe)
+    process = await asyncio.create_subprocess_exec(
+        node, script, plugin, stdin=pipe, stdout=pipe, env=env and os.environ | env
+    )
 
     async def run(hooks):
         process.stdin.write(json.dumps(hooks).encode() + b"\n")

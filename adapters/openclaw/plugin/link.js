@@ -9,11 +9,17 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const MAX_ANSWER_BYTES = 1024 * 1024;
 const TICK_MS = 100;
+const PROXY_VARIABLES = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"]
+  .flatMap((name) => [name, name.toUpperCase()])
+  .concat("OPENCLAW_PROXY_URL");
 
 /** The longest that an ordinary turn waits for botcmds. */
 export const TURN_TIMEOUT_MS = 1500;
 
 export class Overdue extends Error {}
+
+// botcmds is started apart from the gateway, and must reach the platforms the same way.
+const proxyEnv = () => Object.fromEntries(PROXY_VARIABLES.map((name) => [name, process.env[name]]));
 
 function seal(key, context, value) {
   const nonce = randomBytes(NONCE_BYTES);
@@ -97,7 +103,7 @@ export class Link {
 
   async #exchange({ port, secret }, path, payload, timeoutMs) {
     const key = Buffer.from(secret, "hex");
-    const sealed = seal(key, Buffer.from(path), { ...payload, gateway: this.gateway });
+    const sealed = seal(key, Buffer.from(path), { ...payload, gateway: this.gateway, proxyEnv: proxyEnv() });
     const answer = await post(this.#agent, port, path, sealed, timeoutMs);
     return unseal(key, sealed.subarray(0, NONCE_BYTES), answer);
   }

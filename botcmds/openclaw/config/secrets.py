@@ -1,6 +1,7 @@
 """The assistant's own credentials and the gateway's address, as the config gives them."""
 
 import json
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from botcmds.base.chat import Bot
@@ -8,6 +9,7 @@ from botcmds.openclaw.channels import CHANNELS, channel_named
 from botcmds.openclaw.channels.generic import SecretFile
 from botcmds.openclaw.config.accounts import DEFAULT_ACCOUNT, account_config, accounts_of
 from botcmds.openclaw.config.load import dig, is_unresolved, section
+from botcmds.openclaw.config.proxies import openclaw_proxies
 from botcmds.openclaw.view import View
 
 if TYPE_CHECKING:
@@ -45,7 +47,9 @@ def _secret(view: View, value: Any) -> str:
         return ""
 
 
-def assistant_bot(view: View, channel: str, account: str) -> Bot | None:
+def assistant_bot(
+    view: View, channel: str, account: str, gateway_env: Mapping[str, str] | None = None
+) -> Bot | None:
     """None if there are no credentials that botcmds can read."""
     if (written := channel_named(channel).credentials(view.data, account, view.config.env)) is None:
         return None
@@ -55,7 +59,8 @@ def assistant_bot(view: View, channel: str, account: str) -> Bot | None:
     if not (secret := next(filter(None, found), "")):
         return None
     proxy = str(account_config(view.data, channel, account).get("proxy", ""))
-    return Bot(channel, account, secret, _secret(view, written.app_id), str(written.api_root), proxy)
+    proxies = openclaw_proxies(view, channel, gateway_env or {})
+    return Bot(channel, account, secret, _secret(view, written.app_id), str(written.api_root), proxy, proxies)
 
 
 def assistant_bots(view: View, channel: str) -> list[Bot]:
