@@ -35,7 +35,7 @@ warnings.filterwarnings("ignore", category=PTBDeprecationWarning, message=".*ret
 
 class Client:
     def __init__(self, bot: Bot) -> None:
-        self._secret = bot.secret
+        self._secret, self._username = bot.secret, ""
         root = bot.api_root.rstrip("/") or "https://api.telegram.org"
         self._request = _Transport(root, bot)
         self.bot = telegram.Bot(
@@ -55,6 +55,10 @@ class Client:
                     raise self._safe(error) from None
             await asyncio.sleep(wait)
 
+    async def username(self) -> str:
+        self._username = self._username or (await self.call(self.bot.get_me)).username or ""
+        return self._username
+
     async def aclose(self) -> None:
         await self._request.shutdown()
 
@@ -62,7 +66,9 @@ class Client:
         if isinstance(error, InvalidToken):
             return CannotListen("Telegram rejects the token")
         if isinstance(error, Conflict):
-            return CannotListen("another program receives this bot's messages; give botcmds a bot of its own")
+            # Telegram ends the older of two polls, so this may be no more than one look by someone else.
+            rival = "a webhook" if "webhook" in error.message.lower() else "another program"
+            return PlatformError(f"{rival} receives this bot's messages; give botcmds a bot of its own")
         return PlatformError(" ".join(error.message.replace(self._secret, "[hidden]").split())[:200])
 
 

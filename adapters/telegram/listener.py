@@ -32,7 +32,7 @@ async def listen(host: Host, bot: Bot, ready: Callable[[], None]) -> None:
 
 
 async def _poll(host: Host, client: Client, outbox: Outbox, account: str, ready: Callable[[], None]) -> None:
-    username = (await client.call(client.bot.get_me)).username or ""
+    username = await client.username()
     room = asyncio.Semaphore(_MOST_IN_FLIGHT)
 
     async def handle(update: Update) -> None:
@@ -41,7 +41,8 @@ async def _poll(host: Host, client: Client, outbox: Outbox, account: str, ready:
         finally:
             room.release()
 
-    # The first poll does not wait, so that another listener is found before the menu is touched.
+    # The first poll does not wait, so that a webhook is found before the menu is touched.
+    # Another poller is not: the 409 goes to the older poll, so it shows only when that one polls again.
     offset, wait = 0, 0
     while True:
         kinds = [Update.MESSAGE, Update.CALLBACK_QUERY]

@@ -8,14 +8,14 @@ from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOpti
 from telegram.constants import ParseMode
 from telegram.error import BadRequest, ChatMigrated, Forbidden
 
-from botcmds.base.chat import Bot, Chat, Request, Sender
+from botcmds.base.chat import Bot, Chat, Request, Sender, Way
 from botcmds.base.i18n import t
 from botcmds.base.reply import Attachment, Reply
 from botcmds.core.paging import PagedResponder
 from botcmds.core.platforms import Check, PlatformError, Responder
 
 from .client import Client
-from .render import Message, render
+from .render import Message, addressed_to, render
 from .updates import thread_fields
 
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
@@ -74,6 +74,17 @@ class _Responder(PagedResponder[Message]):
         is_message = reply_to and reply_to.isdecimal() and int(reply_to) < 2**31
         if chat.is_group and reply_to and is_message:
             self._place["reply_parameters"] = ReplyParameters(int(reply_to), allow_sending_without_reply=True)
+
+    async def send(self, reply: Reply) -> str:
+        return await super().send(await self._fitted(reply))
+
+    async def edit(self, message: str, reply: Reply) -> None:
+        await super().edit(message, await self._fitted(reply))
+
+    async def _fitted(self, reply: Reply) -> Reply:
+        if self._chat.is_group and self._chat.way is Way.COMPANION:
+            return addressed_to(await self._client.username(), reply)
+        return reply
 
     def pages(self, reply: Reply) -> list[Message]:
         return render(reply)

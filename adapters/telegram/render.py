@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
 from botcmds.base.reply import Reply
-from botcmds.base.text import Text, merged, utf16_length
+from botcmds.base.text import Span, Text, merged, utf16_length
 
 MAX_LENGTH = 4096
 MAX_ENTITIES = 100
@@ -14,6 +14,7 @@ MAX_ENTITIES = 100
 _ROW = 3
 # Telegram makes these live in plain text, and only a code span stops it.
 _LIVE = re.compile(r"((?<!\w)@[A-Za-z]\w*|\b[a-z]+://\S+)", re.ASCII)
+_OUR_COMMAND = re.compile(r"^/(?:session|sess|remember|forget|recall|probe)(?= |$)")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,15 @@ def render(reply: Reply) -> list[Message]:
         rows = [keys[start : start + _ROW] for start in range(0, len(keys), _ROW)]
         messages.append(Message(_html(page.lines, has_headline=index == 0), rows))
     return messages
+
+
+def addressed_to(username: str, reply: Reply) -> Reply:
+    """Names the bot in each suggested command. A bare one reaches only the bot that spoke last in a group."""
+
+    def named(span: Span) -> Span:
+        return Span(_OUR_COMMAND.sub(rf"\g<0>@{username}", span.text), True) if span.is_code else span
+
+    return replace(reply, lines=[Text(tuple(map(named, line.spans))) for line in reply.lines])
 
 
 def _fits(lines: Sequence[Text]) -> bool:

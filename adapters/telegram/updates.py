@@ -5,6 +5,7 @@ import re
 from telegram import CallbackQuery, Message, User
 
 from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.openclaw.channels.telegram_quotes import quoted_in
 
 GENERAL_TOPIC = "1"
 _OTHER_BOT = re.compile(r"\s*[/／]\w+[@＠]([A-Za-z0-9_]+)")
@@ -31,7 +32,7 @@ def from_message(message: Message, account: str, username: str) -> Request | Non
         event_id=str(message.message_id),
         sent_at=int(message.date.timestamp()) * 1000,
         locale=message.from_user.language_code,
-        quoted=_quoted(message),
+        quoted=quoted_in(message.to_dict()) if message.reply_to_message or message.quote else None,
         addressed=bool(mention or named) or not chat.is_group,
     )
 
@@ -52,13 +53,6 @@ def from_press(query: CallbackQuery, account: str) -> Request | None:
 
 def _sender(user: User, is_admin: bool | None) -> Sender:
     return Sender(str(user.id), user.full_name, is_admin=is_admin)
-
-
-def _quoted(message: Message) -> str | None:
-    answered = message.reply_to_message
-    if message.quote:
-        return message.quote.text
-    return answered.text or answered.caption if answered else None
 
 
 def _chat(message: Message, account: str) -> Chat:

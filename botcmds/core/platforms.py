@@ -28,7 +28,7 @@ class PlatformError(Exception):
 
 
 class CannotListen(PlatformError):
-    """Trying again would not help or would do harm: bad credentials, or another listener."""
+    """Trying again would not help or would do harm: bad credentials, or the assistant's own."""
 
 
 class Responder(Protocol):

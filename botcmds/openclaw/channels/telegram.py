@@ -27,6 +27,7 @@ from botcmds.openclaw.channels.generic import (
 )
 from botcmds.openclaw.channels.keys import is_personal, topic_peer
 from botcmds.openclaw.channels.routing import Inbound, Peer, Route, find_route, known_agent, session_key
+from botcmds.openclaw.channels.telegram_quotes import quoted_in
 from botcmds.openclaw.config.accounts import (
     DEFAULT_ACCOUNT,
     DEFAULT_AGENT,
@@ -248,7 +249,7 @@ def _words(line: str) -> tuple[str, str]:
 
 
 def _with_message(request: Request, message: dict[str, Any]) -> Request:
-    author, answered = section(message, "from"), section(message, "reply_to_message")
+    author = section(message, "from")
     # Only an admin can write in the group's own name.
     is_anonymous_admin = request.chat.is_group and dig(message, "sender_chat", "id") == message["chat"]["id"]
     sender = replace(
@@ -262,5 +263,5 @@ def _with_message(request: Request, message: dict[str, Any]) -> Request:
         event_id=str(message["message_id"]),
         sent_at=message["date"] * 1000,
         locale=author.get("language_code"),
-        quoted=dig(message, "quote", "text") or answered.get("text") or answered.get("caption"),
+        quoted=quoted_in(message),
     )

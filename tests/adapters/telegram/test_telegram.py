@@ -8,13 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from botcmds.adapters.telegram.render import render
+from botcmds.adapters.telegram.render import addressed_to, render
+from botcmds.app import COMMANDS
 from botcmds.base.chat import Chat, Way
 from botcmds.base.reply import Attachment, Reply
 from botcmds.base.text import code, plain
+from botcmds.core import scheduler
+from botcmds.openclaw.channels.telegram_quotes import quoted_in
 from tests.conversation.telegram import GROUP, PEOPLE, TelegramDriver
 from tests.support.home import serving, until
-from tests.support.telegram import User, general, group, supergroup
+from tests.support.telegram import User, dm, general, group, supergroup
 
 ANONYMOUS = User(1087968824, "Group", None, "GroupAnonymousBot", is_bot=True)
 
@@ -134,16 +137,64 @@ async def test_it_never_polls_with_the_assistants_token(driver, home, caplog):
     assert driver.assistant_bot.token not in caplog.text
 
 
-@pytest.mark.parametrize(("status", "cause"), [(409, "another program"), (401, "rejects the token")])
-async def test_it_gives_way_to_another_listener_and_gives_up_on_a_bad_token(
-    driver, home, caplog, status, cause
-):
-    driver.bot.fail("getUpdates", status)
+async def test_it_gives_up_on_a_bad_token(driver, home, caplog):
+    driver.bot.fail("getUpdates", 401)
     async with serving(home.app) as service:
-        await until(lambda: cause in caplog.text)
+        await until(lambda: "rejects the token" in caplog.text)
         assert not service.done()
     assert [call.method for call in driver.bot.calls] == ["getMe", "getUpdates"]
     assert [record.levelno for record in caplog.records] == [logging.ERROR]
+
+
+@pytest.mark.parametrize(
+    ("description", "cause"),
+    [
+        ("Conflict: terminated by other getUpdates request", "another program"),
+        ("Conflict: webhook is active", "a webhook"),
+    ],
+)
+async def test_a_conflict_is_reported_and_outlasted(driver, home, monkeypatch, description, cause):
+    monkeypatch.setattr(scheduler, "FIRST_RETRY_SECONDS", 0.01)
+    driver.bot.fail("getUpdates", 409, description, times=3)
+    async with serving(home.app):
+        assert "No conversation" in (await ask(driver, "/session")).text
+        failure = home.context.scheduler.failures["telegram (default)"]
+    assert cause in failure.reason and not failure.is_stopped
+
+
+async def test_in_a_group_suggested_commands_name_the_companion(chat):
+    assert "Did you mean /session status?" in (await ask(chat, "/session stauts")).text
+    assert "/session@companion_bot status?" in (await ask(chat, "/session stauts", GROUP)).text
+
+
+def test_each_of_our_commands_is_named_and_nothing_else():
+    others = [code("/new"), code("/session/notes.md"), code("see /session"), plain("/session")]
+    lines = addressed_to("a_bot", Reply([*(code(f"/{root} x") for root in COMMANDS.roots), *others])).lines
+    assert lines == [*(code(f"/{root}@a_bot x") for root in COMMANDS.roots), *others]
+
+
+async def test_a_quoted_rich_message_is_read(chat):
+    def paragraph(*text):
+        return {"type": "paragraph", "text": list(text)}
+
+    blocks = [
+        paragraph("We meet on ", {"type": "bold", "text": {"type": "italic", "text": "Fridays"}}),
+        {"type": "divider"},
+        {"type": "list", "items": [{"label": "1.", "blocks": [paragraph("Bring tea")]}]},
+        {
+            "type": "table",
+            "cells": [
+                [
+                    {"text": "Room", "align": "left", "valign": "top"},
+                    {"text": "4", "align": "left", "valign": "top"},
+                ]
+            ],
+        },
+    ]
+    rich = dm(PEOPLE["owner"]).message(900, PEOPLE["owner"], rich_message={"blocks": blocks})
+    assert quoted_in({"reply_to_message": rich}) == "We meet on Fridays\n1. Bring tea\nRoom | 4"
+    await ask(chat, "/remember", reply_to=rich)
+    assert "We meet on Fridays" in (await ask(chat, "/remember")).text
 
 
 async def test_each_account_has_its_own_companion(driver, home):
