@@ -52,6 +52,7 @@ ATTEMPTS = 3
 LONGEST_WAIT = 30
 TOKEN_MARGIN = 600
 MISSING_SCOPE = 99991672
+NOT_PUBLISHED = 11205
 STALE_TOKEN = (99991661, 99991663)
 RATE_LIMITED = (99991400, 230020)
 BAD_CREDENTIALS = (10003, 10014, 10015)
@@ -66,6 +67,8 @@ class Refusal(PlatformError):
         reason = str(answer.get("msg", ""))
         if self.code == MISSING_SCOPE and (scope := _SCOPE.search(reason)):
             text = t("The Feishu app lacks the scope `{scope}`. Add it and publish the app.", scope=scope[0])
+        elif self.code == NOT_PUBLISHED:
+            text = t("The Feishu app has no bot yet. Add the Bot feature and publish a version.")
         else:
             text = t("Feishu refused: {reason} ({code})", reason=excerpt(reason, 200), code=self.code)
         super().__init__(str(text))
@@ -98,6 +101,10 @@ class Client:
                 raise
         self._token_expires = 0
         return await method(request, self._option(await self._tenant_token()))
+
+    async def log_in(self) -> None:
+        """Raises CannotListen for bad credentials."""
+        await self._tenant_token()
 
     async def bot_info(self) -> dict[str, Any]:
         request = lark.BaseRequest.builder().http_method(lark.HttpMethod.GET).uri("/open-apis/bot/v3/info")
@@ -154,12 +161,12 @@ class Client:
     async def _tenant_token(self) -> str:
         async with self._token_lock:
             if time.time() >= self._token_expires:
-                answer = json.loads((await self._log_in()).raw.content)
+                answer = json.loads((await self._request_token()).raw.content)
                 self._token = answer["tenant_access_token"]
                 self._token_expires = time.time() + answer["expire"] - TOKEN_MARGIN
             return self._token
 
-    async def _log_in(self) -> Any:
+    async def _request_token(self) -> Any:
         request = lark.auth.v3.InternalTenantAccessTokenRequest.builder()
         request.request_body({"app_id": self.bot.app_id, "app_secret": self.bot.secret})
         try:

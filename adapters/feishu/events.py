@@ -26,12 +26,13 @@ class Incoming:
     quoted_id: str | None = None
 
 
-def from_message(event: Any, account: str, bot_id: str) -> Incoming | None:
+def from_message(event: Any, account: str, bot_id: str | None) -> Incoming | None:
+    """`bot_id` is needed only for a message with mentions."""
     message, person = event.message, event.sender.sender_id
     if event.sender.sender_type != "user" or message.message_type not in ("text", "post"):
         return None
     mentions = message.mentions or []
-    names = {m.key: "" if m.id.open_id == bot_id else m.name for m in mentions}
+    names = {m.key: "" if bot_id and m.id.open_id == bot_id else m.name for m in mentions}
     is_group = message.chat_type not in ("p2p", "private")
     addressed = not is_group or "" in names.values()
     if not addressed and any(mention.mentioned_type == "bot" for mention in mentions):
@@ -107,14 +108,14 @@ def anchor_of(chat: Chat) -> str | None:
 def words_of(message: Any) -> str | None:
     """The text of a fetched message."""
     names = {mention.key: mention.name for mention in message.mentions or []}
-    return text_of(message.msg_type, message.body.content, names) or None
+    return text_of(message.msg_type, message.body and message.body.content, names) or None
 
 
-def text_of(kind: str, content: str, names: Mapping[str, str]) -> str:
+def text_of(kind: str, content: str | None, names: Mapping[str, str]) -> str:
     """`names` gives the name behind each mention's placeholder. An empty name removes the mention."""
     try:
-        body = json.loads(content)
-    except ValueError:
+        body = json.loads(content or "")
+    except (ValueError, RecursionError):
         return ""  # a recalled message
     if not isinstance(body, dict) or kind not in ("text", "post", "interactive"):
         return ""

@@ -1,5 +1,7 @@
 """The listening half."""
 
+import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -16,11 +18,15 @@ from . import events
 from .client import Client, lark
 from .identity import Identities
 
+log = logging.getLogger(__name__)
+
 
 async def listen(host: Host, bot: Bot, ready: Callable[[], None]) -> None:
     outbox = await host.outbox_of(bot)  # The core's, since long work outlives a connection.
     assert outbox
     identities = Identities(host, bot.account)
+    bot_id: str | None = None
+    asking = asyncio.Lock()
 
     async def serve(incoming: events.Incoming) -> None:
         request = await identities.as_the_assistant_sees(incoming.request, incoming.union_id)
@@ -42,12 +48,28 @@ async def listen(host: Host, bot: Bot, ready: Callable[[], None]) -> None:
             host.spawn(serve(incoming))
         return {}  # To a press this says: leave the card as it is.
 
+    async def take_once_known(event: Any) -> None:
+        nonlocal bot_id
+        async with asking:
+            try:
+                if not bot_id:
+                    async with aclosing(Client(bot)) as reader:
+                        bot_id = (await reader.bot_info()).get("open_id")
+            except PlatformError as error:
+                log.warning("feishu: cannot tell whether a message mentions the bot: %s", error)
+        take(events.from_message(event, bot.account, bot_id))
+
+    def take_message(received: Any) -> None:
+        # Feishu names the bot only once the app is published, and publishing needs this connection.
+        if received.event.message.mentions and not bot_id:
+            host.spawn(take_once_known(received.event))
+        else:
+            take(events.from_message(received.event, bot.account, bot_id))
+
     async with aclosing(Client(bot)) as client:
-        bot_id = (await client.bot_info()).get("open_id", "")
+        await client.log_in()
         handlers = lark.EventDispatcherHandler.builder("", "")
-        handlers.register_p2_im_message_receive_v1(
-            lambda received: take(events.from_message(received.event, bot.account, bot_id))
-        )
+        handlers.register_p2_im_message_receive_v1(take_message)
         handlers.register_p2_card_action_trigger(lambda press: take(events.from_press(press, bot.account)))
         await client.receive(handlers.build(), ready)
 

@@ -16,6 +16,7 @@ from botcmds.core.platforms import Check, PlatformError, Responder
 
 from .client import Client, Refusal, lark
 from .events import anchor_of, chat_id_of, placed, quoted_id, words_of
+from .reach import OWN_DETAILS_SCOPE, check_availability, check_contacts
 from .render import render
 
 MAX_FILE_MB = 30
@@ -79,7 +80,18 @@ class FeishuOutbox:
             for purpose, scopes in SCOPES.items()
             if granted.isdisjoint(scopes)
         ]
-        return [Check(True, t("Feishu accepts the app {name}.", name=name)), *missing]
+        if OWN_DETAILS_SCOPE in granted:
+            availability = await check_availability(self.client)
+        else:
+            text = t(
+                "Only those in the app's availability range can use it. To have it checked, add `{scope}`.",
+                scope=OWN_DETAILS_SCOPE,
+            )
+            availability = Check(True, text)
+        return [Check(True, t("Feishu accepts the app {name}.", name=name)), *missing, availability]
+
+    async def check_recognition(self) -> Check:
+        return await check_contacts(self.client)
 
     async def close(self) -> None:
         await self.client.aclose()

@@ -16,7 +16,7 @@ from botcmds.cli.chat_checks import chat_checks
 from botcmds.cli.memory_checks import memory_checks
 from botcmds.cli.service_checks import service_checks
 from botcmds.core.access import how_to_add_owner, owners
-from botcmds.core.platforms import Check, PlatformError
+from botcmds.core.platforms import Check, IdsPerApp, PlatformError
 from botcmds.openclaw.channels import CHANNELS
 from botcmds.openclaw.config.accounts import DEFAULT_ACCOUNT, accounts_of, configured_channels
 from botcmds.openclaw.config.load import dig
@@ -223,10 +223,25 @@ async def _platforms(app: App, view: View) -> AsyncIterator[Result]:
             checks = await _try(app, bot)
         for check in checks:
             yield _of_check(bot.channel, check, label)
+        if check := await _recognition(app, bot):
+            yield _of_check(bot.channel, check, t("assistant `{account}`", account=bot.account))
     if app.bridge.is_installed(view):
         for bot in (bot for channel in CHANNELS for bot in assistant_bots(view, channel)):
             for check in await _try(app, bot):
                 yield _of_check(bot.channel, check, t("assistant `{account}`", account=bot.account))
+
+
+async def _recognition(app: App, companion: Bot) -> Check | None:
+    """Someone who links people by hand needs no look-up."""
+    assistant = await app.assistant_bot(companion.channel, companion.account)
+    if assistant is None or app.settings.links.get(companion.channel) != {}:
+        return None
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            outbox = await app.outbox_of(assistant)
+            return await outbox.check_recognition() if isinstance(outbox, IdsPerApp) else None
+    except (PlatformError, TimeoutError) as error:
+        return Check(False, t("Unreachable: {reason}", reason=str(error) or t("no answer")))
 
 
 async def _try(app: App, bot: Bot) -> list[Check]:

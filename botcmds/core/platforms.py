@@ -73,6 +73,13 @@ class HiddenParents(Protocol):
         """The chat with its parent and guild. The platform is asked once. Raises PlatformError."""
 
 
+@runtime_checkable
+class IdsPerApp(Protocol):
+    """An Outbox on a platform where the assistant's app must look up a companion's users."""
+
+    async def check_recognition(self) -> Check: ...
+
+
 class Host(Protocol):
     """What a listening adapter may ask of the core."""
 

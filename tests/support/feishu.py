@@ -149,10 +149,14 @@ class FeishuServer(LoopbackServer):
 
     def routes(self):
         send, messages = "im:message:send_as_bot", "/open-apis/im/v1/messages"
+        own, manage = "/open-apis/application/v6/applications/{id}", "application:application:self_manage"
         api = [
             ("GET", "/open-apis/bot/v3/info", None, self._bot_info),
             ("POST", "/open-apis/bot/v1/openclaw_bot/ping", None, self._ping),
             ("GET", "/open-apis/application/v6/scopes", None, self._scopes),
+            ("GET", own, manage, self._application),
+            ("GET", own + "/app_versions/oav_1", manage, self._version),
+            ("GET", "/open-apis/contact/v3/scopes", "contact:contact.base:readonly", self._contacts),
             ("GET", "/open-apis/contact/v3/users/{id}", "contact:contact.base:readonly", self._user),
             ("GET", "/open-apis/im/v1/chats/{id}", "im:chat:readonly", self._chat),
             ("POST", "/open-apis/im/v1/files", "im:resource", self._upload),
@@ -227,7 +231,18 @@ class FeishuServer(LoopbackServer):
     async def _unknown(self, app, request):
         return refuse(404, "not served here", 200)
 
+    async def _application(self, app, request):
+        return ok({"app": {"app_id": app.app_id, "online_version_id": "oav_1"}})
+
+    async def _version(self, app, request):
+        return ok({"app_version": {"version_id": "oav_1", "remark": {"visibility": app.visibility}}})
+
+    async def _contacts(self, app, request):
+        return ok({"user_ids": [app.open_id(person) for person in app.contacts], "has_more": False})
+
     async def _bot_info(self, app, request):
+        if not app.is_published:
+            return refuse(11205, "app do not have bot")
         return ok(bot={"app_name": app.name, "open_id": app.open_id(app.name), "activate_status": 2})
 
     async def _ping(self, app, request):
@@ -265,7 +280,7 @@ class FeishuServer(LoopbackServer):
             return refuse(99992354, "invalid open_message_id")
         item = {
             "msg_type": message.kind,
-            "body": {"content": "This message was recalled" if message.recalled else message.content},
+            "body": {} if message.recalled else {"content": message.content},
             "sender": {"id": app.open_id(message.author), "id_type": "open_id", "sender_type": "user"},
             "mentions": [
                 {**m, "id": app.open_id(m["name"]), "id_type": "open_id"} for m in self._mentions(message)

@@ -37,6 +37,7 @@ class FeishuApp:
         self.name, self.secret = name, new_id("secret")
         self.app_id = f"cli_{next(_numbers):016x}"  # the Node SDK insists on this shape
         self.token, self.scopes = new_id("t"), set(SCOPES)
+        self.is_published, self.visibility, self.contacts = True, {"is_all": True}, ["owner"]
         self.sockets = []
         self.connections, self.acks, self.calls, self.sent = Log(), Log(), Log(), Log()
         self.faults = []

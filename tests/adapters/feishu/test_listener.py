@@ -10,6 +10,7 @@ import pytest
 from botcmds.base.chat import Chat
 from botcmds.base.reply import Button, Reply
 from botcmds.base.text import plain
+from botcmds.cli.checks import _platforms
 from tests.conversation.feishu import FeishuDriver
 from tests.support.feishu import GROUP
 from tests.support.home import serving, until
@@ -191,3 +192,35 @@ async def test_calls_and_the_socket_go_through_the_proxy(home, feishu, scheme):
             await until(lambda: card.id.encode() in passed, timeout=20)
         await home.restart()
     assert b"im.message.receive_v1" in passed
+
+
+async def test_it_connects_before_the_app_is_published_and_knows_its_mentions_after(home, feishu):
+    feishu.bot.is_published = False
+    async with listening(home, feishu, ASKING) as requests:
+        feishu.bot.is_published = True
+        await feishu.server.say(feishu.bot, "/session status")
+        await until(lambda: requests)
+    assert (requests[0].text, requests[0].addressed) == ("/session status", True)
+    assert len(feishu.bot.connections) == 1
+
+
+async def test_a_command_that_quotes_a_recalled_message_is_answered(home, feishu):
+    recalled = feishu.server.post("Oops", recalled=True)
+    async with listening(home, feishu, ASKING) as requests:
+        await feishu.server.say(feishu.bot, "/remember", parent_id=recalled.id, root_id=recalled.id)
+        await until(lambda: feishu.bot.sent, timeout=20)
+    assert requests[0].quoted is None
+
+
+async def test_doctor_checks_that_the_assistants_app_can_look_people_up(home, feishu):
+    assistant = feishu.server.apps[feishu.assistant["appId"]]
+
+    async def findings():
+        results = _platforms(home.app, await home.context.openclaw.view())
+        return [str(each.fix) async for each in results if each.fix]
+
+    assert await findings() == []
+    assistant.contacts = []
+    assert ["contacts range" in fix for fix in await findings()] == [True]
+    assistant.scopes.remove("contact:contact.base:readonly")
+    assert ["contact:contact.base:readonly" in fix for fix in await findings()] == [True]

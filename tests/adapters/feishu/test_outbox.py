@@ -82,7 +82,7 @@ async def test_admins_are_the_owner_and_managers(outbox, bot, person, expected):
 
 
 async def test_a_missing_scope_is_named(outbox, bot):
-    assert [check.ok for check in await outbox.check()] == [True]
+    assert [check.ok for check in await outbox.check()] == [True, True]
     bot.scopes.remove("im:chat:readonly")
     with pytest.raises(PlatformError, match="lacks the scope im:chat:readonly"):
         await outbox.is_admin(TEAM, Sender("ou_a"))
@@ -175,3 +175,29 @@ async def test_an_unreachable_proxy_is_one_line_without_its_password(server, bot
     (check,) = await outbox.check()
     await outbox.close()
     assert str(check.text) == "Feishu cannot be reached (ProxyConnectionError)."
+
+
+async def test_an_unpublished_app_is_told_to_publish(outbox, bot):
+    bot.is_published = False
+    (check,) = await outbox.check()
+    assert not check.ok and "publish a version" in str(check.text)
+
+
+@pytest.mark.parametrize(
+    ("visibility", "ok", "words"),
+    [
+        ({"is_all": True}, True, "everyone"),
+        (
+            {"is_all": False, "visible_list": {"open_ids": ["ou_a"]}},
+            True,
+            "People: 1; departments and groups: 0",
+        ),
+        ({"is_all": False, "visible_list": {"open_ids": []}}, False, "People: 0"),
+    ],
+)
+async def test_the_availability_range_is_told(outbox, bot, visibility, ok, words):
+    assert "self_manage" in str((await outbox.check())[-1].text)
+    bot.scopes.add("application:application:self_manage")
+    bot.visibility = visibility
+    check = (await outbox.check())[-1]
+    assert check.ok is ok and words in str(check.text)
