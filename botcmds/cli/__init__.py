@@ -1,6 +1,7 @@
 """The `botcmds` command. Each subcommand is imported only when it is run."""
 
 import io
+import os
 import sys
 from importlib import import_module
 
@@ -52,6 +53,9 @@ def botcmds() -> None:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":
+        # OpenClaw's paths are UTF-8 in any locale, and Python can be told so only as it starts.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Replies hold Chinese and emoji, which a Windows pipe or the C locale would refuse.
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

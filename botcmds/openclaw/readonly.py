@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from pathlib import Path
+from pathlib import Path, PurePath
 
 _BUSY_SECONDS = 0.5
 _SETTLED_NS = 100_000_000
@@ -65,6 +65,12 @@ def wal_of(path: Path) -> Path:
     return path.with_name(path.name + "-wal")
 
 
+def database_uri(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so the server of a UNC path stays in the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else f"file://{uri.removeprefix('file:')}"
+
+
 @contextmanager
 def read_only(path: Path) -> Iterator[sqlite3.Connection]:
     """A short-lived connection: one held open would block OpenClaw's migrations and repairs."""
@@ -75,7 +81,7 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
     else:
         # Even a read-only connection would create -wal and -shm files, and could not remove them.
         is_live = not _is_closed_wal_database(path)
-        uri = f"{path.as_uri()}?mode=ro{'' if is_live else '&immutable=1'}"
+        uri = f"{database_uri(path)}?mode=ro{'' if is_live else '&immutable=1'}"
         connection = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, check_same_thread=False)
         connection.text_factory = lambda data: data.decode("utf-8", "replace")
     with ExitStack() as cleanup:

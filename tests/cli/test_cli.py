@@ -96,6 +96,15 @@ def test_chinese_survives_an_ascii_locale_without_pythons_utf8_mode(home, tmp_pa
     assert "我喜欢茶" in (tmp_path / "MEMORY.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("workspace", ["~/.openclaw/workspace", "~/工作区"])
+def test_a_chinese_path_works_in_an_ascii_locale(home, workspace):
+    home.env |= {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    home.configure(agents={"defaults": {"workspace": workspace}})
+    (folder := home.root / workspace[2:]).mkdir(exist_ok=True)
+    assert home.cli("say", "/remember 我喜欢茶").returncode == 0
+    assert "我喜欢茶" in (folder / "MEMORY.md").read_text(encoding="utf-8")
+
+
 def test_status_imports_nothing_heavy(home):
     home.cli("say", "/session status")
     imported = home.cli(

@@ -10,6 +10,7 @@ import pytest
 from botcmds.app import COMMANDS
 from botcmds.base.chat import Chat, Role, Sender, Way
 from botcmds.cli.checks import examine
+from botcmds.core.access import names_owner, owners
 from botcmds.openclaw.channels.owners import openclaw_owners
 from tests.support.home import DM, GROUP, NEW, OLD, OWNER, TOPIC
 
@@ -316,3 +317,13 @@ async def test_an_unlinked_person_is_never_shown_a_conversation_by_guess(home):
     home.configure(channels={"feishu": {"groupPolicy": "open", "groupSessionScope": "group_sender"}})
     reply = await home.say("/session status", FEISHU, user=Sender("ou_x", unlinked=True), role=None)
     assert (reply.ok, "ou_x = " in str(reply)) == (False, True)
+
+
+@pytest.mark.parametrize("is_in_settings", [True, False])
+async def test_an_owner_may_be_written_with_a_space(home, is_in_settings):
+    entry = f"Telegram: {OWNER}"
+    home.env["BOTCMDS_OWNERS"] = entry if is_in_settings else ""
+    home.configure(commands={"ownerAllowFrom": [] if is_in_settings else [entry]})
+    settings, view = home.context.settings, await home.context.openclaw.view()
+    assert owners(settings, view, "telegram", "default") == [OWNER]
+    assert names_owner(settings, view, DM, Sender(OWNER))

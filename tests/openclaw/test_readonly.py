@@ -1,10 +1,12 @@
+import os
 import sqlite3
 from contextlib import closing
 from contextvars import copy_context
+from pathlib import PureWindowsPath
 
 import pytest
 
-from botcmds.openclaw.readonly import read_only, reusing_connections
+from botcmds.openclaw.readonly import database_uri, read_only, reusing_connections
 
 
 def count(path):
@@ -31,3 +33,13 @@ def test_a_reused_connection_sees_new_writes_and_ends_with_its_command(tmp_path,
     for connection in (first, second, late):
         with pytest.raises(sqlite3.ProgrammingError, match="closed"):
             connection.execute("select 1")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Only elsewhere does a UNC path name a local file")
+def test_sqlite_opens_a_unc_path(tmp_path):
+    path = tmp_path / "家 #1.sqlite"
+    with closing(sqlite3.connect(path)) as writer:
+        writer.execute("pragma user_version = 7")
+    with closing(sqlite3.connect(database_uri(PureWindowsPath(f"/{path}")) + "?mode=ro", uri=True)) as reader:
+        assert reader.execute("pragma user_version").fetchone() == (7,)
+    assert database_uri(PureWindowsPath("C:/a b")) == "file:///C:/a%20b"

@@ -37,7 +37,7 @@ def paired(view: View, channel: str, account: str) -> list[str]:
         try:
             text = (view.locations.state / "credentials" / f"{stem}-allowFrom.json").read_bytes()
             entries += map(str, items(json.loads(text), "allowFrom"))
-        except (OSError, ValueError):
+        except (OSError, ValueError, RecursionError):
             continue
     return entries
 

@@ -172,7 +172,7 @@ class Channel:
     def bare_id(self, entry: object) -> str:
         """Whom an entry may mean, read generously. OpenClaw takes fewer spellings when it grants a right."""
         prefixes = "|".join(map(re.escape, (self.name, *self.id_prefixes)))
-        return without_mention(without_prefix(f"(?:(?:{prefixes}):)+", entry)).lower()
+        return without_mention(without_prefix(rf"(?:(?:{prefixes})\s*:\s*)+", entry)).lower()
 
     def listed_id(self, entry: object) -> str:
         """An entry without what OpenClaw removes from it."""

@@ -1,6 +1,5 @@
 """Loading OpenClaw's config: JSON5, `$include` and `${VAR}`."""
 
-import io
 import json
 import os
 import re
@@ -16,6 +15,7 @@ from botcmds.base.i18n import t
 from botcmds.base.json5_text.tree import EditError, value_of
 from botcmds.base.reply import Problem
 from botcmds.base.text import Text
+from botcmds.openclaw.config.env_file import read_env_file
 from botcmds.openclaw.locations import Locations
 
 MAX_CONFIG_BYTES = 2 * 1024 * 1024
@@ -23,6 +23,8 @@ QUICK_BYTES = 64 * 1024
 """Files of up to this size in all load in a moment."""
 MAX_INCLUDE_DEPTH = 10
 MAX_INCLUDES = 500
+MAX_NESTING = 100
+"""Far beyond any real config, and within what Python can walk by recursion."""
 INCLUDE = "$include"
 
 KeyPath = tuple[str, ...]
@@ -105,10 +107,7 @@ def load_config(
     written = {**section(data, "env", "vars"), **section(data, "env")}
     own_env = {name: value for name, value in written.items() if isinstance(value, str) and value.strip()}
     for dotenv in filter(None, map(loader.read, locations.env_files())):
-        from dotenv import dotenv_values
-
-        lines = io.StringIO(dotenv.decode("utf-8-sig", "replace"))
-        own_env.update({k: v for k, v in dotenv_values(stream=lines, interpolate=False).items() if v})
+        own_env.update({name: value for name, value in read_env_file(dotenv).items() if value})
     whole_env = {**own_env, **{name: value for name, value in env.items() if value}}
     return Config(_substitute(data, whole_env), tuple(loader.sources), loader.files, whole_env, own_env)
 
@@ -155,6 +154,8 @@ class _Loader:
         return resolved
 
     def _resolve(self, value: Any, mount: KeyPath, chain: tuple[Path, ...]) -> Any:
+        if len(mount) > MAX_NESTING:
+            raise _broken(t("It is nested too deeply."), chain[-1])
         if isinstance(value, list):
             return [self._resolve(item, (*mount, f"[{index}]"), chain) for index, item in enumerate(value)]
         if not isinstance(value, dict):

@@ -43,7 +43,7 @@ def _secret(view: View, value: Any) -> str:
     pointer = [part.replace("~1", "/").replace("~0", "~") for part in name.split("/")[1:]]
     try:
         return str(dig(json.loads(text), *pointer) or "")
-    except ValueError:
+    except (ValueError, RecursionError):
         return ""
 
 
