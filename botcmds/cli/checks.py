@@ -223,8 +223,8 @@ async def _platforms(app: App, view: View) -> AsyncIterator[Result]:
             checks = await _try(app, bot)
         for check in checks:
             yield _of_check(bot.channel, check, label)
-        if check := await _recognition(app, bot):
-            yield _of_check(bot.channel, check, t("assistant `{account}`", account=bot.account))
+        if recognition := await _recognition(app, bot):
+            yield _of_check(bot.channel, recognition, t("assistant `{account}`", account=bot.account))
     if app.bridge.is_installed(view):
         for bot in (bot for channel in CHANNELS for bot in assistant_bots(view, channel)):
             for check in await _try(app, bot):

@@ -1,5 +1,6 @@
 """botcmds' own settings: `settings.toml` in its home, overridden by the environment."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -131,7 +132,7 @@ def _from_text(text: str, default: object) -> object:
         return {"1": True, "true": True, "0": False, "false": False}.get(text.lower(), text)
     if isinstance(default, int):
         return int(text) if text.isdecimal() else text
-    return text.replace(",", " ").split() if isinstance(default, tuple) else text
+    return re.sub(r": +", ":", text).replace(",", " ").split() if isinstance(default, tuple) else text
 
 
 def _checked(label: str, name: str, value: Any) -> Any:

@@ -325,5 +325,7 @@ async def test_an_owner_may_be_written_with_a_space(home, is_in_settings):
     home.env["BOTCMDS_OWNERS"] = entry if is_in_settings else ""
     home.configure(commands={"ownerAllowFrom": [] if is_in_settings else [entry]})
     settings, view = home.context.settings, await home.context.openclaw.view()
+    if is_in_settings:
+        assert owners(replace(settings, owners=(entry,)), view, "telegram", "default") == [OWNER]
     assert owners(settings, view, "telegram", "default") == [OWNER]
     assert names_owner(settings, view, DM, Sender(OWNER))

@@ -52,6 +52,7 @@ async def test_the_menu_is_set_in_both_languages(chat):
         "session",
         "remember",
         "forget",
+        "recall",
         "probe",
     ]
     assert "重置" in call.params["commands"][0]["description"]
