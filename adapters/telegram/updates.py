@@ -5,7 +5,7 @@ import re
 from telegram import CallbackQuery, Message, User
 
 from botcmds.base.chat import Chat, Request, Sender, Way
-from botcmds.openclaw.channels.telegram_quotes import quoted_in
+from botcmds.base.rich_text import words_of_rich
 
 GENERAL_TOPIC = "1"
 _OTHER_BOT = re.compile(r"\s*[/／]\w+[@＠]([A-Za-z0-9_]+)")
@@ -32,7 +32,7 @@ def from_message(message: Message, account: str, username: str) -> Request | Non
         event_id=str(message.message_id),
         sent_at=int(message.date.timestamp()) * 1000,
         locale=message.from_user.language_code,
-        quoted=quoted_in(message.to_dict()) if message.reply_to_message or message.quote else None,
+        quoted=_quoted(message),
         addressed=bool(mention or named) or not chat.is_group,
     )
 
@@ -53,6 +53,14 @@ def from_press(query: CallbackQuery, account: str) -> Request | None:
 
 def _sender(user: User, is_admin: bool | None) -> Sender:
     return Sender(str(user.id), user.full_name, is_admin=is_admin)
+
+
+def _quoted(message: Message) -> str | None:
+    if message.quote:
+        return message.quote.text
+    if not (answered := message.reply_to_message):
+        return None
+    return answered.text or answered.caption or words_of_rich(answered.to_dict().get("rich_message"))
 
 
 def _chat(message: Message, account: str) -> Chat:

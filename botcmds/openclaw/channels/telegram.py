@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from botcmds.base.chat import Chat, ChatType, Request, Sender
+from botcmds.base.rich_text import words_of_rich
 from botcmds.base.spelling import fold
 from botcmds.openclaw.channels.generic import (
     Answer,
@@ -27,7 +28,6 @@ from botcmds.openclaw.channels.generic import (
 )
 from botcmds.openclaw.channels.keys import is_personal, topic_peer
 from botcmds.openclaw.channels.routing import Inbound, Peer, Route, find_route, known_agent, session_key
-from botcmds.openclaw.channels.telegram_quotes import quoted_in
 from botcmds.openclaw.config.accounts import (
     DEFAULT_ACCOUNT,
     DEFAULT_AGENT,
@@ -249,7 +249,8 @@ def _words(line: str) -> tuple[str, str]:
 
 
 def _with_message(request: Request, message: dict[str, Any]) -> Request:
-    author = section(message, "from")
+    author, answered = section(message, "from"), section(message, "reply_to_message")
+    written = dig(message, "quote", "text") or answered.get("text") or answered.get("caption")
     # Only an admin can write in the group's own name.
     is_anonymous_admin = request.chat.is_group and dig(message, "sender_chat", "id") == message["chat"]["id"]
     sender = replace(
@@ -263,5 +264,5 @@ def _with_message(request: Request, message: dict[str, Any]) -> Request:
         event_id=str(message["message_id"]),
         sent_at=message["date"] * 1000,
         locale=author.get("language_code"),
-        quoted=quoted_in(message),
+        quoted=written or words_of_rich(section(answered, "rich_message")),
     )

@@ -12,9 +12,9 @@ from botcmds.adapters.telegram.render import addressed_to, render
 from botcmds.app import COMMANDS
 from botcmds.base.chat import Chat, Way
 from botcmds.base.reply import Attachment, Reply
+from botcmds.base.rich_text import words_of_rich
 from botcmds.base.text import code, plain
 from botcmds.core import scheduler
-from botcmds.openclaw.channels.telegram_quotes import quoted_in
 from tests.conversation.telegram import GROUP, PEOPLE, TelegramDriver
 from tests.support.home import serving, until
 from tests.support.telegram import User, dm, general, group, supergroup
@@ -193,7 +193,7 @@ async def test_a_quoted_rich_message_is_read(chat):
         },
     ]
     rich = dm(PEOPLE["owner"]).message(900, PEOPLE["owner"], rich_message={"blocks": blocks})
-    assert quoted_in({"reply_to_message": rich}) == "We meet on Fridays\n1. Bring tea\nRoom | 4"
+    assert words_of_rich(rich["rich_message"]) == "We meet on Fridays\n1. Bring tea\nRoom | 4"
     await ask(chat, "/remember", reply_to=rich)
     assert "We meet on Fridays" in (await ask(chat, "/remember")).text
 
