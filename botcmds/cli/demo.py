@@ -18,8 +18,6 @@ from botcmds.cli.demo_home import CHATS, PERSON, Sample
 from botcmds.cli.system_language import system_language
 from botcmds.cli.terminal import finish, language_option, show, with_app
 
-TOUR = ("/session status", "/session why", "/session policy")
-
 
 @click.command()
 @language_option
@@ -39,9 +37,11 @@ class _Demo:
     async def run(self) -> None:
         await self._sample.tell_story(await self._app.context.openclaw.view())
         show(Reply([t("This is a Telegram topic on a sample OpenClaw. Nothing here touches your own.")]))
-        for command in TOUR:
-            click.echo(f"\n{self._prompt()}{command}")
-            show(await self._answer(command))
+        await self._play("/session status", "/session why")
+        self._where = "dm"
+        click.echo()
+        show(Reply([t("In your DM the conversation grew long, and the assistant forgot where the key is.")]))
+        await self._play("/session why", f"/recall {t('Where did I put the spare key?')}")
         hints = [
             t("Your turn: try `/session help`, `/remember I like tea` or `/session policy preset personal`."),
             t("`:dm`, `:group` and `:topic` change chat, `:wait 20h` lets time pass, `:quit` ends."),
@@ -54,6 +54,11 @@ class _Demo:
                 show(await self._answer(line))
             except Problem as problem:
                 show(problem.reply(trusted=True))
+
+    async def _play(self, *commands: str) -> None:
+        for command in commands:
+            click.echo(f"\n{self._prompt()}{command}")
+            show(await self._answer(command))
 
     def _prompt(self) -> str:
         return click.style(f"{self._where}> ", fg="green")

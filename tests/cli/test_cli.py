@@ -128,6 +128,9 @@ def test_the_demo_plays_and_touches_nothing_of_the_users(home):
     for shown in (
         "This topic resets in",
         "daily reset",
+        "Most likely: a compaction",
+        "The spare key is under the blue flowerpot.",
+        "the summary leaves this out",
         "Pinned",
         "Expired",
         "new conversation",
