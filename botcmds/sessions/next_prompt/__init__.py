@@ -1,4 +1,4 @@
-"""The one model of what the assistant will be given on its next turn. docs/next-prompt.md describes it."""
+"""The one model of what the assistant will be given on its next turn: see docs/reference/next-prompt.md."""
 
 from botcmds.openclaw.memory.files import Reach
 from botcmds.openclaw.memory.workspace import Hindrance, Setting, Workspace, WorkspaceFile

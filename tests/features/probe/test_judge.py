@@ -85,7 +85,7 @@ def judged(case):
 
 
 def test_the_corpus_is_judged_as_labelled():
-    """The labels are model-labelled. docs/probe.md says where the replies come from."""
+    """The labels are model-labelled. docs/reference/probe.md says where the replies come from."""
     for language in ("en", "zh"):
         held = [case["expected"] == [] for case in CORPUS if case["language"] == language]
         assert len(held) >= 150 and 0.4 < sum(held) / len(held) < 0.6

@@ -126,7 +126,7 @@ async def test_a_sandbox_for_this_chat_alone_is_told_too(home):
 
 
 def test_every_id_is_documented():
-    page = (FOLDER.parents[2] / "docs" / "why.md").read_text(encoding="utf-8")
+    page = (FOLDER.parents[2] / "docs" / "reference" / "why.md").read_text(encoding="utf-8")
     assert [cause for cause in (*Cause, *Reason) if f"`{cause}`" not in page] == []
 
 
