@@ -1,13 +1,16 @@
 """One term for each idea, even spacing, and no English left over."""
 
+import json
 import re
 
 import pytest
 from click.testing import CliRunner
 
+from botcmds.app import COMMANDS
 from botcmds.base.i18n import language, t
 from botcmds.base.text import code
 from botcmds.cli import botcmds
+from botcmds.sessions.describe import name_channel
 from botcmds.sessions.describe_events import logged_words
 from scripts.update_catalogues import translations
 from tests.support.home import GROUP
@@ -45,6 +48,17 @@ REJECTED = {
 @pytest.mark.parametrize(("term", "rejected"), REJECTED.items(), ids=range(len(REJECTED)))
 def test_each_idea_has_one_term(term, rejected):
     assert [text for text in translations().values() if re.search(rejected, text)] == [], f"write {term}"
+
+
+def test_the_help_shows_those_terms_too():
+    shown = " ".join(command.spellings[0] for command in COMMANDS if command.spellings)
+    assert re.findall("|".join(REJECTED.values()), shown) == []
+
+
+def test_a_channel_has_its_chinese_name():
+    assert str(name_channel("feishu")) == "Feishu"
+    with language("zh"):
+        assert [str(name_channel(name)) for name in ("feishu", "telegram")] == ["飞书", "Telegram"]
 
 
 def test_prose_has_chinese_punctuation_and_a_space_beside_latin():
@@ -96,6 +110,16 @@ async def test_the_log_shows_a_change_in_chinese_and_keeps_its_data_english(home
 async def test_usage_lines_have_chinese_placeholders(home):
     assert not re.search("<[a-z]+>", str(await home.say("/session 帮助 全部")))
     assert "[<page>]" in str(await home.say("/session help all", lang="en"))
+
+
+def test_doctor_names_its_areas_in_chinese_but_not_in_json(home):
+    areas = {
+        check["area"] for check in json.loads(home.cli("doctor", "--lang", "zh", "--json").stdout)["checks"]
+    }
+    assert "config" in areas
+    shown = re.findall(r"^[✅⚠❌]\S* (\S+)", home.cli("doctor", "--lang", "zh").stdout, re.MULTILINE)
+    assert len(set(shown)) == len(areas)
+    assert [area for area in shown if area.isascii()] == []
 
 
 def help_of(command, tmp_path, **env):

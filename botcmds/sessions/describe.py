@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from botcmds.base.chat import ChatType
 from botcmds.base.durations import format_minutes
-from botcmds.base.i18n import t
+from botcmds.base.i18n import current_language, t
 from botcmds.base.reply import MAX_BUTTON_BYTES, Button
 from botcmds.base.text import Text, code, join, plain
 from botcmds.core.call import Call
@@ -19,7 +19,8 @@ _EDITS = ("/session policy set ", "/session policy preset ")
 
 
 def name_channel(channel: str) -> Text:
-    return t("Feishu") if channel == "feishu" else plain(channel.capitalize())
+    local_names = channel_named(channel).local_names if current_language() == "zh" else ()
+    return plain(local_names[0] if local_names else channel.capitalize())
 
 
 def name_type(chat_type: ChatType) -> Text:

@@ -19,7 +19,7 @@ FEATURE = Feature(
                     in_chinese="<编号>|列表|关闭",
                 ),
             ),
-            spellings=("恢复", "找回"),
+            spellings=("找回", "恢复"),
         ): with_arguments(commands.read_wish, commands.resume),
         Command(
             "session autorecall",

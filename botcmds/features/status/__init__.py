@@ -30,7 +30,7 @@ FEATURE = Feature(
             gettext_noop("The reset rules, which one wins, and their traps"),
             leaf="show",
             personal=True,
-            spellings=("策略", "规则"),
+            spellings=("规则", "策略"),
             effect=Effect.LOOKS,
         ): policy.policy,
         Command(

@@ -78,7 +78,7 @@ def _queue_line(call: Call, queue: Queue) -> Text:
         effect=t(_QUEUE_EFFECTS.get(mode, _QUEUE_EFFECTS["steer"])),
     )
     setting = t("(`{mode}`, from {source})", mode=queue.mode, source=name_source(queue.key))
-    return line + " " + setting if mode == queue.mode else line
+    return t("{first} {second}", first=line, second=setting) if mode == queue.mode else line
 
 
 def _mode(forecast: Forecast) -> ResetMode:
