@@ -75,6 +75,7 @@ async def app(gateway):
 
 def plant(gateway, memory=MEMORY, note=NOTE, **more):
     write_workspace(gateway.workspace, MEMORY=memory, **more)
+    (gateway.workspace / "keep.txt").touch()  # OpenClaw refuses to work in a workspace that became empty.
     notes = gateway.workspace / "memory"
     if not note:
         shutil.rmtree(notes, ignore_errors=True)

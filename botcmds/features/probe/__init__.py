@@ -14,7 +14,10 @@ FEATURE = Feature(
             gettext_noop("Find the turn at which the assistant forgets, and why"),
             (
                 Argument(
-                    "turns", gettext_noop("How many turns (10 by default)"), bounds=(3, 60), in_chinese="10轮"
+                    "turns",
+                    gettext_noop("How many turns (up to 10 by default)"),
+                    bounds=(3, 60),
+                    in_chinese="10轮",
                 ),
                 Argument(
                     "pad",

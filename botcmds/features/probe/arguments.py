@@ -25,7 +25,8 @@ _LONGEST_WORD = 60
 
 
 class Options(NamedTuple):
-    turns: int
+    turns: int | None
+    """None leaves it to the cost."""
     pad: int
     word: str
     opening: str
@@ -71,7 +72,8 @@ def read_options(call: Call) -> Options:
     compact_before = _number(call, "compact", values, 0) if "compact" in values else 0
     if compact_before > turns:
         raise Problem(t("`compact:{turn}` needs at least {turn} turns.", turn=compact_before))
-    return Options(turns, pad, word, rest, tuple(questions), compact_before)
+    is_chosen = "turns" in values or pad or compact_before
+    return Options(turns if is_chosen else None, pad, word, rest, tuple(questions), compact_before)
 
 
 def _number(call: Call, name: str, values: dict[str, str], default: int) -> int:

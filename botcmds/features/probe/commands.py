@@ -11,7 +11,7 @@ from botcmds.base.text import Text
 from botcmds.core.call import Call
 from botcmds.core.confirm import ask
 from botcmds.features.probe import store
-from botcmds.features.probe.arguments import Options
+from botcmds.features.probe.arguments import DEFAULT_TURNS, Options
 from botcmds.features.probe.diagnosis import Verdict, diagnose
 from botcmds.features.probe.launch import launch, leftover_note, must_ask, refusal
 from botcmds.features.probe.memory_check import run_memory_test
@@ -26,9 +26,13 @@ from botcmds.features.probe.script import Script, built_in
 from botcmds.sessions.advice import Advice, raise_history_limit, reset_later
 from botcmds.sessions.describe import format_count
 
+_DEFAULT_TOKENS = 50_000
+_FEWEST_DEFAULT_TURNS = 6
+
 
 async def run(call: Call, options: Options, language: str = "") -> Reply:
-    turns, pad, word, opening, questions, compact_before = options
+    chosen_turns, pad, word, opening, questions, compact_before = options
+    turns = chosen_turns or DEFAULT_TURNS
     if opening or questions:
         await call.require(Role.OWNER)
     if compact_before and not call.view.traits.compacts_on_request:
@@ -42,6 +46,12 @@ async def run(call: Call, options: Options, language: str = "") -> Reply:
         script = built_in(script.language, turns, pad, SystemRandom(), workspace.text + " ".join(questions))
     script = replace(script, questions=questions, compact_before=compact_before)
     plan = await asyncio.to_thread(make_plan, call.view, call.conversation, workspace, script, call.now)
+    # Large workspace files make every turn dearer, so the default probe is shorter there.
+    while (
+        not chosen_turns and script.turns > _FEWEST_DEFAULT_TURNS and plan.estimate_tokens() > _DEFAULT_TOKENS
+    ):
+        script = replace(script, turns=script.turns - 1)
+        plan = await asyncio.to_thread(make_plan, call.view, call.conversation, workspace, script, call.now)
     prediction = await predict(call, script)
     if refused := await refusal(call, plan.estimate_tokens()):
         return replace(

@@ -10,7 +10,7 @@ from botcmds.features.probe import store as ledger
 from botcmds.features.probe.guard import require_own_runtime
 from botcmds.openclaw.policy.history_limit import history_limit
 from botcmds.openclaw.releases import traits_for
-from tests.features.probe.obedient import finish
+from tests.features.probe.obedient import finish, write_workspace
 from tests.features.probe.runs import off, run
 from tests.support.home import GROUP, GROUP_KEY, OLD, ms
 from tests.support.talk import Talk
@@ -123,6 +123,17 @@ async def test_with_the_gateway_down_nothing_runs(home):
 async def test_above_a_modest_budget_it_asks_first(home, guarded, typed):
     reply = await home.say(f"/probe {typed}")
     assert reply.then is None and "confirm" in reply.data and "k tokens" in str(reply)
+
+
+@pytest.mark.parametrize(
+    ("lines", "typed", "turns"), [(1, "", 10), (100, "", 8), (470, "", 6), (100, "10", 10)]
+)
+async def test_the_default_probe_is_shorter_where_each_turn_is_dearer(home, guarded, lines, typed, turns):
+    workspace = (await home.context.openclaw.view()).workspace("main")
+    write_workspace(workspace, MEMORY="- A line of little worth, kept for years.\n" * lines)
+    reply = await home.say(f"/probe {typed}")
+    assert f"Up to {turns} turns" in str(reply)
+    await finish(reply)
 
 
 async def test_one_runs_at_a_time(home, guarded):
