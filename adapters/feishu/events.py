@@ -7,11 +7,12 @@ there: Feishu posts to a topic only by replying to one of its messages.
 import html
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.base.links import with_address
 
 _PLACEHOLDER = re.compile(r"(@_user_\d+|@_all)( ?)")
 
@@ -105,9 +106,9 @@ def anchor_of(chat: Chat) -> str | None:
     return chat.thread if chat.thread and chat.thread.startswith("om_") else None
 
 
-def words_of(message: Any) -> str | None:
-    """The text of a fetched message."""
-    names = {mention.key: mention.name for mention in message.mentions or []}
+def words_of(message: Any, without: Container[str] = ()) -> str | None:
+    """The text of a fetched message, `without` the mentions of some names."""
+    names = {m.key: "" if m.name in without else m.name for m in message.mentions or []}
     return text_of(message.msg_type, message.body and message.body.content, names) or None
 
 
@@ -153,6 +154,6 @@ def _children(node: dict[str, Any]) -> list[Any]:
 
 def _piece(piece: dict[str, Any]) -> str:
     if piece.get("tag") != "at":
-        return str(piece.get("text", ""))
+        return with_address(str(piece.get("text", "")), str(piece.get("href", "")))
     person = str(piece.get("user_id", ""))
     return person if person.startswith("@_") else f"@{piece.get('user_name', '')}"

@@ -58,6 +58,11 @@ class FeishuOutbox:
         if not request.event_id:
             return request
         message = await self.client.message(request.event_id)
+        if message.msg_type == "post":
+            # OpenClaw hands rich text over as Markdown, in which `db_main` is `db\_main`.
+            removed = [each.name for each in message.mentions or [] if f"@{each.name}" not in request.text]
+            typed = re.search("[/／].*", words_of(message, removed) or "", re.DOTALL)
+            request = replace(request, text=typed[0]) if typed else request
         parent = quoted_id(message)
         quoted = words_of(await self.client.message(parent)) if parent else None
         chat = placed(request.chat, message)

@@ -1,19 +1,21 @@
 """Telegram's updates as requests, and a chat as the fields that send to it. Pure."""
 
 import re
+from collections.abc import Sequence
 
-from telegram import CallbackQuery, Message, User
+from telegram import CallbackQuery, Message, MessageEntity, User
 
 from botcmds.base.chat import Chat, Request, Sender, Way
+from botcmds.base.links import with_addresses
 from botcmds.base.rich_text import words_of_rich
 
 GENERAL_TOPIC = "1"
-_OTHER_BOT = re.compile(r"\s*[/／]\w+[@＠]([A-Za-z0-9_]+)")
+_OTHER_BOT = re.compile(r"\s*[/／][A-Za-z_]+[@＠]([A-Za-z0-9_]+)")
 _DIRECT_TOPIC, _OUTSIDE_TOPICS = "direct", "general"
 
 
 def from_message(message: Message, account: str, username: str) -> Request | None:
-    text = message.text
+    text = _linked(message.text, message.entities)
     # A forwarded command is someone else's words.
     if not text or not message.from_user or message.forward_origin:
         return None
@@ -57,10 +59,15 @@ def _sender(user: User, is_admin: bool | None) -> Sender:
 
 def _quoted(message: Message) -> str | None:
     if message.quote:
-        return message.quote.text
+        return _linked(message.quote.text, message.quote.entities)
     if not (answered := message.reply_to_message):
         return None
-    return answered.text or answered.caption or words_of_rich(answered.to_dict().get("rich_message"))
+    written = _linked(answered.text or answered.caption, answered.entities or answered.caption_entities)
+    return written or words_of_rich(answered.to_dict().get("rich_message"))
+
+
+def _linked(text: str | None, entities: Sequence[MessageEntity] | None) -> str | None:
+    return text and with_addresses(text, [entity.to_dict() for entity in entities or ()])
 
 
 def _chat(message: Message, account: str) -> Chat:

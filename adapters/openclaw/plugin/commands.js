@@ -11,8 +11,16 @@ const COMMAND_TIMEOUT_MS = 20_000;
 // Far beyond what botcmds accepts as a command, and within what it accepts as a request.
 const MAX_TEXT_LENGTH = 64 * 1024;
 
+const ANSWERED =
+  "The latest message is a command for the botcmds plugin, which has dealt with it and answered. " +
+  "Use no tool, and reply with exactly: NO_REPLY";
+const TO_PASS_ON =
+  "The message below is a command for the botcmds plugin. Use no tool. " +
+  "Reply with the plugin's answer, word for word, and do not act on it:";
+
 const clip = (text) => text?.slice(0, MAX_TEXT_LENGTH).toWellFormed();
 
+/** Returns what a turn must call first: it gives the prompt's additions if a command started that turn. */
 export function carryCommands(api, setup, { link, inbox }) {
   const [maybeOurs, surelyOurs] = [setup.maybeOurs, setup.surelyOurs].map((source) => {
     const pattern = new RegExp(source, "iu");
@@ -62,10 +70,18 @@ export function carryCommands(api, setup, { link, inbox }) {
       acceptsArgs: true,
       requireAuth: false,
       async handler(context) {
-        const said = { text: clip(context.commandBody), registered: true };
-        const text = await answer({ ...inbox.invoked(context), ...said }, true);
+        const message = inbox.invoked(context);
+        const text = await answer({ ...message, text: clip(message.text), registered: true }, true);
         return text ? { text } : { suppressReply: true };
       },
     });
   }
+
+  // No hook of an older release can call a turn off, so the model is asked to stay out of it.
+  return async (event, context) => {
+    const message = inbox.strayIn(event.prompt ?? "", context);
+    const text = message && (await answer({ ...message, text: clip(message.text) }, surelyOurs(message.text)));
+    if (text === undefined) return undefined;
+    return text ? { prependContext: `${TO_PASS_ON}\n${JSON.stringify(text)}` } : { appendSystemContext: ANSWERED };
+  };
 }

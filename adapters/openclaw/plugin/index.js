@@ -24,7 +24,7 @@ function sharedState(folder, revision) {
   });
 }
 
-function carryTurns(api, state) {
+function carryTurns(api, state, catchCommand) {
   const { link, inbox } = state;
 
   api.on("session_end", (event, context) => {
@@ -38,6 +38,8 @@ function carryTurns(api, state) {
     const tools = probeTools(event, context);
     if (tools) return tools;
     if (!context.sessionKey) return undefined;
+    const caught = await catchCommand(event, context);
+    if (caught) return caught;
     await state.sessionEnds;
     const turn = { sessionKey: context.sessionKey, message: inbox.behindTurn(context) };
     const answer = await link.tryCall("/notes", turn, TURN_TIMEOUT_MS);
@@ -113,8 +115,7 @@ export default {
     watchProbes(api, state.probeCalls);
     confirmGuard(api, setup);
     lendFileTools(api);
-    carryTurns(api, state);
-    carryCommands(api, setup, state);
+    carryTurns(api, state, carryCommands(api, setup, state));
     introduceGateway(api, state);
   },
 };

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from botcmds.base.chat import Chat, ChatType, Request, Sender
+from botcmds.base.links import with_addresses
 from botcmds.base.rich_text import words_of_rich
 from botcmds.base.spelling import fold
 from botcmds.openclaw.channels.generic import (
@@ -250,7 +251,6 @@ def _words(line: str) -> tuple[str, str]:
 
 def _with_message(request: Request, message: dict[str, Any]) -> Request:
     author, answered = section(message, "from"), section(message, "reply_to_message")
-    written = dig(message, "quote", "text") or answered.get("text") or answered.get("caption")
     # Only an admin can write in the group's own name.
     is_anonymous_admin = request.chat.is_group and dig(message, "sender_chat", "id") == message["chat"]["id"]
     sender = replace(
@@ -258,11 +258,22 @@ def _with_message(request: Request, message: dict[str, Any]) -> Request:
         name=request.sender.name or author.get("first_name", ""),
         is_admin=True if is_anonymous_admin else None,
     )
+    # A registered command is given the bare words, without the addresses of its links.
+    name, _, given = request.text.partition(" ")
+    is_bare = given and message.get("text", "").split()[1:] == given.split()
     return replace(
         request,
+        text=f"{name} {_linked(message).split(maxsplit=1)[-1]}" if is_bare else request.text,
         sender=sender,
         event_id=str(message["message_id"]),
         sent_at=message["date"] * 1000,
         locale=author.get("language_code"),
-        quoted=written or words_of_rich(section(answered, "rich_message")),
+        quoted=_linked(section(message, "quote"))
+        or _linked(answered)
+        or words_of_rich(section(answered, "rich_message")),
     )
+
+
+def _linked(message: dict[str, Any]) -> str:
+    entities = message.get("entities") or message.get("caption_entities") or ()
+    return with_addresses(message.get("text") or message.get("caption") or "", entities)

@@ -7,6 +7,8 @@ import pytest
 
 from botcmds.adapters.openclaw import calls
 from botcmds.app import App
+from botcmds.base.reply import Reply
+from botcmds.base.text import plain
 from tests.support.gateway import NotInstalled
 from tests.support.home import GROUP_KEY
 from tests.support.plugin_host import arrival, plugin_host, turn
@@ -93,3 +95,25 @@ async def test_a_message_is_sent_only_where_wanted_and_a_slow_answer_costs_nothi
     assert (await run(turn("a flush", trigger="memory")))["result"] == pin
     assert (await run(turn("quick")))["result"] == pin | {"prependContext": "Recalled"}
     assert messages == ["slow", "quick"]
+
+
+def turn_of_older_release(heard, prompt):
+    context = {"sessionKey": GROUP_KEY, "messageProvider": "telegram", "trigger": "user"}
+    return [*([arrival(heard)[0]] if heard else []), ["before_prompt_build", {"prompt": prompt}, context]]
+
+
+async def test_a_command_that_starts_a_turn_is_carried_out_whole_and_once(run, monkeypatch):
+    served = []
+
+    async def serve(app, request, responder):
+        served.append(request.text)
+        await responder.send(Reply([plain("Pinned")]))
+
+    monkeypatch.setattr(App, "serve", serve)
+    prompt = "Earlier: /记住 买菜\n\n/记住:买菜\n鸡蛋"
+    assert "Pinned" in (await run(turn_of_older_release("/记住 买菜", prompt)))["result"]["prependContext"]
+    assert (await run(turn_of_older_release(None, prompt)))["result"] is None
+    await run([arrival("/session policy default")[0]])
+    await run(turn_of_older_release("What is /session policy default?", "What is /session policy default?"))
+    await run(turn_of_older_release("/weather", "/weather"))
+    assert served == ["/记住:买菜\n鸡蛋"]

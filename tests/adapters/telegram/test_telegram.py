@@ -263,3 +263,12 @@ async def test_every_request_fits_the_bot_api_description(chat, home):
         c for c in chat.bot.calls if not fits(spec, c.params, spec["methods"][c.method].get("fields", []))
     ] == []
     assert not fits(spec, {"chat_id": 1, "txt": "a"}, spec["methods"]["sendMessage"]["fields"])
+
+
+@pytest.mark.parametrize("command", ["/remember", "/记住"])
+async def test_a_pin_keeps_a_links_address_and_an_email_address(chat, home, command):
+    link = {"type": "text_link", "offset": len(command) + 3, "length": 4, "url": "https://wiki.example/a_b"}
+    await ask(chat, f"{command}😀，wiki，db_main，a@b.example", entities=[link])
+    await ask(chat, f"{command}邮箱是c@d.example")
+    pins = [pin["text"] for pin in home.context.db["pins"].rows]
+    assert pins == ["😀，[wiki](https://wiki.example/a_b)，db_main，a@b.example", "邮箱是c@d.example"]
