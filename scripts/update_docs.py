@@ -46,8 +46,7 @@ the command at all: see [who may do what](reference/access.md). [The guide](guid
 每个按钮都有对应的命令。“角色”是使用该命令至少需要的身份，见[权限](reference/access.md)（英文）。
 例子见[使用指南](guide.zh.md)。
 
-中文命令名要通过桥接插件发给助手，并且需要 OpenClaw 2026.3.24 或更高版本。
-其他情况下请保留开头的英文单词，例如 `/sess 状态`。
+对辅助机器人，或者 OpenClaw 早于 2026.3.24 时，请保留开头的英文单词，例如 `/sess 状态`。
 
 | 命令 | 中文写法 | 角色 | 作用 | 参数 |
 |---|---|---|---|---|
@@ -144,11 +143,8 @@ def picture(locale, words):
         left = WIDTH - 16 - width
         shapes.append(f'<rect x="{left}" y="{top}" width="{width}" height="34" rx="14" fill="#d4f3c4"/>')
         shapes.append(f'<text x="{left + width // 2}" y="{top + 22}" text-anchor="middle">{line}</text>')
-        rows = [
-            (row, index == 0)
-            for index, each in enumerate([*reply.lines, code(labels(reply))])
-            for row in wrapped(each)
-        ]
+        lines = [*reply.lines, code(labels(reply))] if reply.buttons else reply.lines
+        rows = [(row, index == 0) for index, each in enumerate(lines) for row in wrapped(each)]
         top, height = top + 44, len(rows) * LINE + 18
         shapes.append(f'<rect x="16" y="{top}" width="{WIDTH - 52}" height="{height}" rx="14" fill="#fff"/>')
         for number, (row, is_headline) in enumerate(rows, 1):

@@ -61,6 +61,15 @@ def test_every_page_that_the_source_names_exists():
     assert {name for name in named if not (ROOT / name).exists()} == set()
 
 
+def test_every_file_that_the_docs_name_exists():
+    pattern = r"[` ]((?:botcmds|adapters|tests|scripts|docker|\.ci)/[\w/.-]*)[` ]"
+    named = {
+        name for page in PAGES if page.name != "CHANGELOG.md" for name in re.findall(pattern, read(page))
+    }
+    in_openclaws_folder = {"botcmds/pins.json"}
+    assert {name for name in named if not (ROOT / name).exists()} == in_openclaws_folder
+
+
 def test_every_setting_is_documented():
     names = vars(Settings(Path())).keys() - {"home", "companions", "links"}
     rows = re.findall(r"^\| `\[?(\w+)\]?` \|", read(DOCS / "reference" / "settings.md"), re.MULTILINE)
