@@ -30,7 +30,7 @@ CONFIG = {
         "resetByType": {kind: {"mode": "idle", "idleMinutes": n} for kind, n in IDLE_MINUTES.items()}
     },
 }
-GATEWAY = {"config": CONFIG, "env": {"TZ": "Asia/Kathmandu"}}
+GATEWAY = {"config": CONFIG, "env": {"TZ": "Asia/Kathmandu", "no_proxy": "127.0.0.1,told.example"}}
 NOT_RUNNING = (
     "botcmds is not running. To start it, run botcmds setup on the machine that runs OpenClaw.\n"
     "botcmds 未运行。请在运行 OpenClaw 的机器上执行 botcmds setup 来启动它。"
@@ -98,6 +98,16 @@ async def test_status_names_the_gateways_own_key_and_type(gateway, heard):
                 assert (data["session_key"], data["type"], data["state"]) == (key, kind, "active")
                 assert data["idle_minutes"] == IDLE_MINUTES[kind]
         assert len(answers) == 12
+
+
+async def test_the_gateways_proxy_variables_and_a_quoted_rich_message_arrive(gateway):
+    blocks = [{"type": "paragraph", "text": ["We meet on ", {"type": "bold", "text": "Fridays"}]}]
+    rich = dm(USER).message(900, USER, rich_message={"blocks": blocks})
+    async with bridged(gateway) as app:
+        seen = answers_of(app)
+        await gateway.turn("/sess status", reply_to=rich)
+        assert app.context.messenger.gateway_env["no_proxy"] == "127.0.0.1,told.example"
+    assert seen[0][0].quoted == "We meet on Fridays"
 
 
 async def test_what_is_not_ours_stays_openclaws(gateway):
