@@ -59,6 +59,7 @@ async def test_every_form_passes_the_releases_own_validation(gateway, edit):
         assert result.returncode == 0, (row, result.stdout + result.stderr)
 
 
+@pytest.mark.long
 async def test_a_running_gateway_obeys_without_a_restart(gateway, edit):
     gateway.write_config({"session": SESSION})
     gateway.config_path.write_text(f"// mine\n{json.dumps(gateway.config, indent=2)}", encoding="utf-8")

@@ -13,6 +13,8 @@ LABELS = {
     "replace": "replace:",
     "time": "at ",
     "pad": "pad:",
+    "compact": "compact:",
+    "ask": "ask:",
     "expect": "expect:",
 }
 """The options whose values are announced by a word when the command is typed out."""

@@ -17,7 +17,7 @@ from tests.support.talk import Talk, stamp
 
 NOW = ms("2027-01-09T12:00")
 ADMIN, MEMBER = Reader(GROUP, frozenset({"5"}), is_admin=True), Reader(GROUP, frozenset({"5"}))
-THE_OWNER = Reader(DM, frozenset({OWNER}), is_admin=True, is_owner=True)
+THE_OWNER = Reader(DM, frozenset({OWNER}), is_admin=True, is_owner=True, owns_unsigned=True)
 
 
 async def past_of(home, reader=THE_OWNER, **options):
