@@ -8,19 +8,23 @@ from pathlib import Path
 import pytest
 
 from botcmds.features.pins.prompt import notes_for
-from tests.support.home import GROUP, GROUP_KEY, TOPIC
+from tests.support.home import DM, GROUP, GROUP_KEY, TOPIC, ms
 
 DATA = Path(__file__).parents[1] / "data"
 WRITTEN = "2027-01-05T10:00"
 
 
+def unpack(home, version):
+    path = Path(home.env["BOTCMDS_HOME"]) / "botcmds.sqlite"
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(gzip.decompress((DATA / f"botcmds-{version}.sqlite.gz").read_bytes()))
+    return path
+
+
 @pytest.fixture
 def released(home):
-    path = Path(home.env["BOTCMDS_HOME"]) / "botcmds.sqlite"
-    path.parent.mkdir()
-    path.write_bytes(gzip.decompress((DATA / "botcmds-0.1.0.sqlite.gz").read_bytes()))
     (home.workspace / "MEMORY.md").write_bytes((DATA / "MEMORY-0.1.0.md").read_bytes())
-    return path
+    return unpack(home, "0.1.0")
 
 
 def counts(connection):
@@ -33,8 +37,9 @@ def counts(connection):
     }
 
 
-async def test_no_row_is_lost(home, released):
-    with closing(sqlite3.connect(released)) as connection:
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+async def test_no_row_is_lost(home, version):
+    with closing(sqlite3.connect(unpack(home, version))) as connection:
         before = counts(connection)
     assert sum(map(bool, before.values())) >= 12
     assert counts(home.context.db.connection).items() >= before.items()
@@ -67,3 +72,21 @@ async def test_pins_keep_their_audiences(home, released):
     in_group = await notes_for(home.context, GROUP_KEY, GROUP)
     assert ("周五开会" in in_group, "tea" in in_group) == (True, False)
     assert (home.workspace / "MEMORY.md").read_bytes() == (DATA / "MEMORY-0.1.0.md").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("line", "chat", "expected"),
+    [
+        ("/remember", DM, "I like tea"),
+        ("/remember", GROUP, "The lift is out"),
+        ("/forget undo", GROUP, "Old fact"),
+        ("/session policy", TOPIC, "after 30 min idle"),
+        ("/session notify", GROUP, "10 min"),
+        ("/session autorecall", GROUP, "Autorecall is on"),
+        ("/probe last", GROUP, "Lost at turn 3"),
+    ],
+)
+async def test_a_chat_finds_what_the_second_release_stored(home, line, chat, expected):
+    unpack(home, "0.2.0")
+    home.clock = lambda: ms(WRITTEN)
+    assert expected in str(await home.say(line, chat, at=WRITTEN, lang="en"))

@@ -1,4 +1,3 @@
-import gzip
 import json
 import sqlite3
 from contextlib import closing
@@ -16,7 +15,7 @@ from botcmds.features.resume.recap import BUDGET, recap_of
 from botcmds.openclaw.stores.json_files import JsonStore
 from botcmds.openclaw.stores.transcripts import Pointer
 from botcmds.sessions.next_prompt import Seen, next_prompt
-from tests.storage.test_released_data import DATA
+from tests.storage.test_released_data import unpack
 from tests.support.cases import USERS_DM, open_case
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, TOPIC, TOPIC_KEY
 from tests.support.talk import Talk, configure, install_bridge
@@ -205,9 +204,7 @@ async def test_a_row_of_the_first_release_still_brings_its_conversation_back(hom
     await home.restart()
     for path in home.app.settings.home.glob("botcmds.sqlite*"):
         path.unlink()
-    path = home.app.settings.home / "botcmds.sqlite"
-    path.write_bytes(gzip.decompress((DATA / "botcmds-0.1.0.sqlite.gz").read_bytes()))
-    with closing(sqlite3.connect(path)) as released, released:
+    with closing(sqlite3.connect(unpack(home, "0.1.0"))) as released, released:
         released.executescript("delete from resets; delete from conversations; delete from pins")
         released.execute(f"replace into resumes values (?{', ?' * 9})", tuple(row)[:10])
     assert FACT in await home.app.notes_for_turn(talk.key, DM)
