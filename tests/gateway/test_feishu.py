@@ -98,6 +98,7 @@ async def test_separating_topics_takes_the_groups_messages_out_of_a_topics_reque
     assert "kiwi" in requests[-1].text
 
 
+@pytest.mark.long
 @pytest.mark.releases("new")
 async def test_the_gateway_resets_each_case_by_the_rule_of_that_type(world):
     """Which rule applied shows only in when it resets: one copy idles for one minute, another for two."""

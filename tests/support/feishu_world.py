@@ -122,10 +122,11 @@ async def stops_a_run(place, word, patience):
         await may_finish.wait()
         return last if last in request.prompt else first if first in request.prompt else "Noted."
 
-    gateway.model.answer, read, sent = slowly, len(gateway.log), len(assistant.sent)
+    gateway.model.answer, sent = slowly, len(assistant.sent)
     try:
         await place.say(assistant, first)
         await gateway.model.requests.wait_for(lambda request: first in request.prompt, timeout=PATIENCE)
+        read = len(gateway.log)  # Not earlier: the turn before is logged as complete after its reply.
         await place.say(assistant, word)
         with contextlib.suppress(TimeoutError):
             await until(lambda: "dispatch complete" in gateway.log[read:], patience)
