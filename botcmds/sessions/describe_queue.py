@@ -1,9 +1,20 @@
-"""What becomes of a message sent during a reply, on a channel that never lets OpenClaw's queue see it."""
+"""What becomes of a message that is sent during a reply."""
 
-from botcmds.base.i18n import t
+from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.text import Text, code, join, plain
 from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.view import View
+
+_EFFECTS = {
+    "steer": gettext_noop("joins the work in progress"),
+    "followup": gettext_noop("waits for its own turn"),
+    "collect": gettext_noop("is answered afterwards, with any others"),
+    "interrupt": gettext_noop("stops that reply"),
+}
+
+
+def describe_queue_mode(mode: str) -> Text:
+    return t(_EFFECTS.get(mode, _EFFECTS["steer"]))
 
 
 def unqueued_lines(view: View, name: str) -> list[Text]:

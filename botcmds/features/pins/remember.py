@@ -14,6 +14,7 @@ from botcmds.features.pins import replies
 from botcmds.features.pins.memory_file import not_utf8
 from botcmds.features.pins.options import Wish
 from botcmds.features.pins.pin import MAX_CHARACTERS, Pin, Target, checked_fact
+from botcmds.features.pins.reader_names import name_readers
 from botcmds.features.pins.service import PinService
 from botcmds.features.pins.store import Choice
 from botcmds.sessions.search.describe import REMEMBER_PREFIX
@@ -119,7 +120,10 @@ def _default_target(pins: PinService) -> Target | None:
 def _ask_where(pins: PinService, wish: Wish) -> Reply:
     lines = [
         t("❓ Not pinned yet: others would get this too"),
-        t("The assistant also reads `MEMORY.md` with: {readers}", readers=replies.name_readers(pins.readers)),
+        t(
+            "The assistant also reads `MEMORY.md` with: {readers}",
+            readers=name_readers(pins.call.view, pins.readers),
+        ),
         t("To keep it to yourself: `/remember to:me <fact>`. I will do the same with your later pins."),
     ]
     to_me, to_memory = (
@@ -143,7 +147,7 @@ def _set_default(pins: PinService, target: Target) -> Reply:
         raise call.misuse(t("That command needs more after it."))
     lines = _keep_choice(pins, target)
     if target is Target.MEMORY and pins.readers:
-        lines.append(t("It can come up with: {readers}", readers=replies.name_readers(pins.readers)))
+        lines.append(t("It can come up with: {readers}", readers=name_readers(pins.call.view, pins.readers)))
     return Reply(lines, change=f"to:{target}")
 
 

@@ -5,12 +5,13 @@ from botcmds.base.reply import Button, Problem, Reply
 from botcmds.base.text import Text, code, excerpt, join, plain
 from botcmds.core.call import Call
 from botcmds.features.pins.pin import Pin, Target
+from botcmds.features.pins.reader_names import name_readers
 from botcmds.features.pins.sync import Hindrance, Synced
 from botcmds.openclaw.memory import workspace
 from botcmds.openclaw.memory.files import NAME, MemoryFile, Obstacle, file_cap
 from botcmds.openclaw.prompt.model import model_of
 from botcmds.sessions import advice
-from botcmds.sessions.audience import ANYONE, GROUPS, Reader
+from botcmds.sessions.audience import Reader
 from botcmds.sessions.memory_warnings import memory_warnings, possible_owner
 from botcmds.sessions.turns import only_person_at
 
@@ -64,18 +65,6 @@ def name_target(target: Target, *, in_group: bool) -> Text:
     }[target]
 
 
-def name_readers(readers: list[Reader]) -> Text:
-    names = [
-        t("anyone who writes to it on {channel}", channel=reader.channel)
-        if reader.who == ANYONE
-        else t("its groups on {channel}", channel=reader.channel)
-        if reader.who == GROUPS
-        else code(reader)
-        for reader in readers[:_SHOWN]
-    ]
-    return join(t(", "), [*names, f"… +{len(readers) - _SHOWN}" if len(readers) > _SHOWN else ""])
-
-
 def file_audience(call: Call, pin: Pin, synced: Synced, readers: list[Reader]) -> list[Text]:
     memory = synced.reading.memory
     if memory.obstacle is Obstacle.INJECTION_OFF:
@@ -101,7 +90,7 @@ def file_audience(call: Call, pin: Pin, synced: Synced, readers: list[Reader]) -
     else:
         lines = [t("The assistant sees it in all its private chats {when}, but not in groups.", when=when)]
     if readers and call.is_private:
-        lines.append(t("It can come up with: {readers}", readers=name_readers(readers)))
+        lines.append(t("It can come up with: {readers}", readers=name_readers(call.view, readers)))
     return lines
 
 

@@ -19,6 +19,7 @@ from botcmds.openclaw.policy.resolve import ResetMode
 from botcmds.openclaw.releases import ReleaseTraits
 from botcmds.openclaw.view import ValidatedConfig, View
 from botcmds.sessions.describe import describe_rule, name_type
+from botcmds.sessions.describe_queue import describe_queue_mode
 
 _KEYS_SHOWN = 12
 _CONVERSATIONS_SHOWN = 5
@@ -89,15 +90,27 @@ def queue_lines(edit: Edit) -> list[Text]:
     def queue(view: View, channel: str) -> Text | None:
         def describe(validated: ValidatedConfig) -> Text:
             found = resolve_queue(validated.traits, validated.data, channel, None)
-            return t("`{mode}`, waiting {wait} ms", mode=found.mode, wait=found.debounce_ms)
+            return t(
+                "{effect} (`{mode}`, waiting {wait} ms)",
+                effect=describe_queue_mode(found.mode),
+                mode=found.mode,
+                wait=found.debounce_ms,
+            )
 
         return _agreed(edit, view, describe)
 
     names = sorted(
         {n for q in queues for key in ("byChannel", "debounceMsByChannel") for n in section(q, key)}
     )
-    labels = {OTHER_CHANNELS: t("Queue on other channels") if names else t("Queue")}
-    labels |= {name: t("Queue on {channel}", channel=code(excerpt(name, 30))) for name in names}
+    labels = {
+        OTHER_CHANNELS: t("A message sent during a reply, on other channels")
+        if names
+        else t("A message sent during a reply")
+    }
+    labels |= {
+        name: t("A message sent during a reply, on {channel}", channel=code(excerpt(name, 30)))
+        for name in names
+    }
     pairs = [(label, queue(edit.before, name), queue(edit.after, name)) for name, label in labels.items()]
     return [_line(label, old, new) for label, old, new in pairs if old != new]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from botcmds.base.i18n import gettext_noop, t
+from botcmds.base.i18n import t
 from botcmds.base.reply import Reply
 from botcmds.base.text import Text, code, join, plain
 from botcmds.core.call import Call
@@ -19,6 +19,7 @@ from botcmds.sessions.describe import (
     name_place,
     name_source,
 )
+from botcmds.sessions.describe_queue import describe_queue_mode
 from botcmds.sessions.forecast import (
     Forecast,
     NoRule,
@@ -27,12 +28,6 @@ from botcmds.sessions.forecast import (
 )
 
 _WINS, _ADDS, _SHADOWED, _UNSET = "✅ ", "➕ ", "🚫 ", "▫️ "
-_QUEUE_EFFECTS = {
-    "steer": gettext_noop("joins the work in progress"),
-    "followup": gettext_noop("waits for its own turn"),
-    "collect": gettext_noop("is answered afterwards, with any others"),
-    "interrupt": gettext_noop("stops that reply"),
-}
 
 
 async def policy(call: Call) -> Reply:
@@ -75,7 +70,7 @@ def _queue_line(call: Call, queue: Queue) -> Text:
     mode = "followup" if channel_named(call.chat.channel).holds_messages else queue.mode
     line = t(
         "A message sent during a reply {effect}.",
-        effect=t(_QUEUE_EFFECTS.get(mode, _QUEUE_EFFECTS["steer"])),
+        effect=describe_queue_mode(mode),
     )
     setting = t("(`{mode}`, from {source})", mode=queue.mode, source=name_source(queue.key))
     return t("{first} {second}", first=line, second=setting) if mode == queue.mode else line

@@ -87,7 +87,7 @@ async def test_buttons_move_a_pin_and_leave_nothing_behind(home, memory):
 @pytest.mark.parametrize(
     ("release", "telegram", "named"),
     [
-        ("2026.9.6", {"allowFrom": ["111", "222"]}, "telegram:222"),
+        ("2026.9.6", {"allowFrom": ["111", "222"]}, "someone on telegram whose id is 222"),
         ("2026.9.6", {"dmPolicy": "open", "allowFrom": ["*"]}, "anyone who writes to it on telegram"),
         ("2026.3.13", {"allowFrom": ["111"], "groups": {"-100123": {}}}, "its groups on telegram"),
         ("2026.3.13", {"allowFrom": ["111"], "groupPolicy": "open"}, "its groups on telegram"),
@@ -125,7 +125,7 @@ async def test_a_new_reader_is_asked_about_again_and_a_single_exception_changes_
     await home.say((await home.say("/remember rabbit")).data["confirm"])
     admit(home, "222", "333")
     question = await home.say("/remember walrus")
-    assert "telegram:333" in str(question)
+    assert "whose id is 333" in str(question)
     await home.say(question.buttons[0].command)
     await home.say("/remember to:memory otter")
     assert (await home.say("/remember badger")).data["to"] == "me"
@@ -168,3 +168,12 @@ async def test_the_bridges_copy_has_the_files_pins_for_the_owner_alone(home, mem
     copy = json.loads(notes_file(home.context.openclaw.locations).read_bytes())
     assert "I keep bees" in copy[f"{MAIN_KEY} telegram:111"]
     assert f"{MAIN_KEY} telegram:222" not in copy
+
+
+@pytest.mark.parametrize(("scope", "is_named"), [("per-channel-peer", True), ("main", False)])
+async def test_a_reader_goes_by_the_name_of_their_own_conversation(home, scope, is_named):
+    home.configure(**OWNER, session={"dmScope": scope}, channels={"telegram": {"allowFrom": ["111", "222"]}})
+    key = "agent:main:telegram:direct:222" if is_named else MAIN_KEY
+    home.talked(key, last=home.clock(), origin={"label": "小王 id:222"})
+    reply = str(await home.say("/remember rabbit"))
+    assert ("小王 on telegram" in reply, "222" in reply) == (is_named, not is_named)

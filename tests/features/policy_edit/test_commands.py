@@ -251,7 +251,8 @@ async def test_the_queue_in_the_releases_spelling(home, release, wait):
     home.configure(channels={"feishu": {}}, messages={"queue": {"byChannel": {"telegram": "collect"}}})
     home.talked(last=NOON, queueMode="collect")
     preview = str(await confirmed(home.say, "/session policy queue followup 750ms"))
-    assert "on telegram: collect, waiting 500 ms → followup, waiting 750 ms" in preview
+    assert "on telegram: is answered afterwards, with any others (collect, waiting 500 ms) →" in preview
+    assert "→ waits for its own turn (followup, waiting 750 ms)" in preview
     assert "/queue reset" in preview
     queue = json.loads(home.config_path.read_bytes())["messages"]["queue"]
     assert queue == {"byChannel": {}, "mode": "followup", **wait}
