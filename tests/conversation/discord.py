@@ -8,6 +8,7 @@ from tests.support.discord import DiscordServer
 from tests.support.discord_world import CHANNEL, GUILD, THREAD, USERS
 
 ESCAPE_OR_CODE = re.compile(r"\\([^0-9A-Za-z\s])|`([^`]+)`")
+LOCALES = {"en": "en-US", "zh": "zh-CN"}
 MENTION = re.compile(r"@everyone|@here|<@[!&]?\d+>")
 
 
@@ -17,6 +18,7 @@ def visible_text(content):
 
 class DiscordDriver:
     channel = "discord"
+    locale = "en"
     users = USERS
 
     def __init__(self):
@@ -53,12 +55,12 @@ class DiscordDriver:
 
     async def say(self, text, where="dm", who="owner"):
         if text.startswith("/"):
-            self._last = await self.server.pick(self.bot, text, where, who)
+            self._last = await self.server.pick(self.bot, text, where, who, LOCALES[self.locale])
         else:
             await self.server.type(self.bot, text, where, who)
 
     async def press(self, seen, command, who="owner"):
-        self._last = await self.server.press(self.bot, seen.raw, command, who)
+        self._last = await self.server.press(self.bot, seen.raw, command, who, LOCALES[self.locale])
 
     async def redeliver(self):
         await self.bot.dispatch("INTERACTION_CREATE", self._last.payload)

@@ -31,6 +31,8 @@ class Driver(Protocol):
     """
 
     channel: str
+    locale: str
+    """The language of everyone's app, where the platform tells it."""
     env: dict[str, str]
     """The `BOTCMDS_` variables of a companion on this server."""
     assistant: dict[str, Any]

@@ -1,6 +1,7 @@
 """The conversation suite on Telegram."""
 
 import re
+from dataclasses import replace
 
 from tests.conversation.driver import Seen
 from tests.support.telegram import TelegramServer, User, dm, supergroup, topic
@@ -11,6 +12,7 @@ GROUP, THREAD = supergroup(-100123), topic(42, -100777)
 
 class TelegramDriver:
     channel = "telegram"
+    locale = "en"
 
     def __init__(self):
         self.server = TelegramServer()
@@ -42,13 +44,16 @@ class TelegramDriver:
     async def connected(self):
         await self.bot.called("getUpdates")
 
+    def _person(self, who):
+        return replace(PEOPLE[who], language_code=self.locale)
+
     async def say(self, text, where="dm", who="owner"):
         chat = {"dm": dm(PEOPLE[who]), "group": GROUP, "thread": THREAD}[where]
-        self.server.say(text, chat, user=PEOPLE[who], to=self.bot)
+        self.server.say(text, chat, user=self._person(who), to=self.bot)
 
     async def press(self, seen, command, who="owner"):
         label = next(label for label, data in seen.raw.buttons.items() if data == command)
-        self.server.press(seen.raw, label, user=PEOPLE[who])
+        self.server.press(seen.raw, label, user=self._person(who))
 
     async def redeliver(self):
         self.bot.deliver(

@@ -1,10 +1,11 @@
-"""One conversation suite, run on each platform's real SDK over sockets."""
+"""One conversation suite, run in both languages on each platform's real SDK over sockets."""
 
 import json
 
 import pytest
 
-from botcmds.base.durations import DAY
+from botcmds.base.durations import DAY, format_minutes
+from botcmds.base.i18n import language_written, t
 from botcmds.base.reply import Attachment, Reply
 from botcmds.base.text import code, plain
 from botcmds.base.times import now_ms
@@ -13,6 +14,13 @@ from tests.support.home import MAIN_KEY
 from tests.support.talk import Talk
 
 HOSTILE = "@everyone @someone <@123> <at id=all></at> <b>x</b> **x** _y_ [a](http://a.example) &amp; `z`"
+NO_CONVERSATION = "🆕 No conversation in this {place} yet: your next message starts one"
+FILLS = "The conversation fills {used} of the {room} tokens that the model can read at once."
+IDLE = "after {span} idle"
+
+
+def minutes(count):
+    return lambda: format_minutes(count)
 
 
 async def ask(chat, text, where="dm", who="owner"):
@@ -28,18 +36,23 @@ def answer_status_with(home, reply):
 
 
 @pytest.mark.parametrize(("where", "tokens"), [("dm", 11), ("group", 22), ("thread", 33)])
-async def test_status_is_about_this_chat_and_is_answered_in_it(chat, home, where, tokens):
+async def test_status_is_about_this_chat_and_is_answered_in_it(chat, shows, home, where, tokens):
     for key, count in ((MAIN_KEY, 11), (chat.keys["group"], 22), (chat.keys["thread"], 33)):
         home.talked(key, last=now_ms(), totalTokens=count * 1000, contextTokens=120_000)
     seen = await ask(chat, "/session status", where)
     assert seen.where == where
-    assert f"fills {tokens}k of the 120k" in seen.text
-    assert ("from session.resetByType.thread" in seen.text) == (where == "thread")
+    assert shows(seen, FILLS, used=f"{tokens}k", room="120k")
+    assert ("session.resetByType.thread" in seen.text) == (where == "thread")
 
 
-async def test_policy_shows_the_layers_and_the_trap(chat):
+async def test_policy_shows_the_layers_and_the_trap(chat, shows):
     seen = await ask(chat, "/session policy", "thread", "member")
-    assert "session.resetByType.thread daily (wins)" in seen.text
+    assert shows(
+        seen,
+        "{layer}: {content} ({role})",
+        content="session.resetByType.thread daily",
+        role=lambda: t("wins"),
+    )
     assert "thread-still-daily" in seen.text
 
 
@@ -47,31 +60,33 @@ async def test_policy_shows_the_layers_and_the_trap(chat):
 async def test_a_stranger_learns_only_their_id(chat, where):
     seen = await ask(chat, "/session status", where, "stranger")
     assert chat.users["stranger"] in seen.text
-    assert "Rule" not in seen.text
+    assert "session.reset" not in seen.text
+    assert (language_written(seen.text) == "zh") == (chat.locale == "zh")
 
 
-async def test_an_admin_sets_a_timeout_by_button_and_a_member_cannot(chat):
+async def test_an_admin_sets_a_timeout_by_button_and_a_member_cannot(chat, shows):
     question = await ask(chat, "/session policy idle", "group", "admin")
     await chat.press(question, "/session policy idle 30m", "member")
-    assert "Only an admin" in (await chat.seen()).text
+    assert shows(await chat.seen(), "Only an admin of this group, or the owner, can do that.")
     await chat.press(question, "/session policy idle 30m", "admin")
-    assert "after 30 min idle" in (await chat.seen()).text
-    assert "after 30 min idle" in (await ask(chat, "/session status", "group", "member")).text
+    assert shows(await chat.seen(), IDLE, span=minutes(30))
+    assert shows(await ask(chat, "/session status", "group", "member"), IDLE, span=minutes(30))
 
 
-async def test_a_button_in_a_thread_acts_on_that_thread(chat):
+async def test_a_button_in_a_thread_acts_on_that_thread(chat, shows):
     question = await ask(chat, "/session policy idle", "thread", "admin")
     await chat.press(question, "/session policy idle 10m", "admin")
     assert (await chat.seen()).where == "thread"
-    assert "10 min" in (await ask(chat, "/session status", "thread")).text
-    assert "10 min" not in (await ask(chat, "/session status", "group")).text
+    assert shows(await ask(chat, "/session status", "thread"), "{span}", span=minutes(10))
+    assert not shows(await ask(chat, "/session status", "group"), "{span}", span=minutes(10))
 
 
-async def test_the_owner_edits_the_config_and_only_the_owner_confirms(chat, home):
-    assert "Only the owner" in (await ask(chat, "/session policy set group idle 2h", "group", "admin")).text
+async def test_the_owner_edits_the_config_and_only_the_owner_confirms(chat, shows, home):
+    refused = await ask(chat, "/session policy set group idle 2h", "group", "admin")
+    assert shows(refused, "Only the owner can do that.")
     question = await ask(chat, "/session policy set group idle 2h", "group")
     await chat.press(question, question.buttons[0], "admin")
-    assert "Only the person who asked" in (await chat.seen()).text
+    assert shows(await chat.seen(), "Only the person who asked can confirm it.")
     await chat.press(question, question.buttons[0])
     await chat.seen()
     assert json.loads(home.config_path.read_bytes())["session"]["resetByType"]["group"]["idleMinutes"] == 120
@@ -86,11 +101,11 @@ async def test_a_pin_is_saved_as_typed_and_cannot_ping(chat, home):
     assert "我喜欢茶" not in (await ask(chat, "/remember", "group")).text
 
 
-async def test_a_redelivered_command_counts_once(chat, home):
+async def test_a_redelivered_command_counts_once(chat, shows, home):
     await ask(chat, "/session policy", "group")
     await chat.redeliver()
-    assert "No conversation" in (seen := await ask(chat, "/session status", "group")).text
-    assert "Channel" not in seen.text
+    assert shows(seen := await ask(chat, "/session status", "group"), NO_CONVERSATION)
+    assert not shows(seen, "{layer}: not set")
     assert [event["command"] for event in home.events()] == ["session policy", "session status"]
 
 
@@ -155,18 +170,18 @@ async def test_long_work_updates_one_message_and_ends_with_a_file(chat, home, mo
 
 
 @pytest.mark.parametrize("fault", ["429", "500"])
-async def test_a_refused_send_is_tried_again(chat, fault):
+async def test_a_refused_send_is_tried_again(chat, shows, fault):
     chat.fail_next_send(fault)
-    assert "No conversation" in (await ask(chat, "/session status")).text
+    assert shows(await ask(chat, "/session status"), NO_CONVERSATION)
 
 
-async def test_it_reconnects_after_a_dropped_socket(chat):
+async def test_it_reconnects_after_a_dropped_socket(chat, shows):
     await chat.drop_connection()
     await chat.connected()
-    assert "No conversation" in (await ask(chat, "/session status")).text
+    assert shows(await ask(chat, "/session status"), NO_CONVERSATION)
 
 
-async def test_a_reset_is_announced_in_its_thread(chat, home):
+async def test_a_reset_is_announced_in_its_thread(chat, shows, home):
     await ask(chat, "/session notify on", "thread", "admin")
     key, now = chat.keys["thread"], now_ms()
     talk = Talk(home, key).say(now - DAY, "hello")
@@ -174,4 +189,17 @@ async def test_a_reset_is_announced_in_its_thread(chat, home):
     talk.reset(now, "daily").say(now, "hi")
     await home.app.session_ended(key, "daily", now, ended.get("sessionId", ""))
     seen = await chat.seen()
-    assert (seen.where, "started afresh: a daily reset" in seen.text) == ("thread", True)
+    assert seen.where == "thread"
+    assert shows(seen, "🔄 This conversation started afresh: {cause}.")
+    assert shows(seen, "a daily reset")
+
+
+async def test_chinese_words_are_understood_and_the_next_button_stays_chinese(chat, home):
+    # A Discord companion reads no messages: the name is picked from its menu, and the rest is typed.
+    is_picked = chat.channel == "discord"
+    edit, pin = ("/session policy set 群聊 ", "/remember ") if is_picked else ("/会话 群聊", "/记住")
+    question = await ask(chat, f"{edit}闲置两小时", "group")
+    await chat.press(question, question.buttons[0])
+    assert language_written((await chat.seen()).text) == "zh"
+    assert json.loads(home.config_path.read_bytes())["session"]["resetByType"]["group"]["idleMinutes"] == 120
+    assert "周五交周报" in (await ask(chat, f"{pin}周五交周报", "group")).text

@@ -73,13 +73,11 @@ class People:
             bot, self._channel(bot, where, who), who, type=2, data=data, locale=locale
         )
 
-    async def press(self, bot, sent, custom_id, who="owner"):
+    async def press(self, bot, sent, custom_id, who="owner", locale="en-US"):
         assert custom_id in sent.buttons
         data = {"custom_id": custom_id, "component_type": 2}
         channel = self.world.channels[sent.message["channel_id"]]
-        return await self._interact(
-            bot, channel, who, type=3, data=data, message=sent.message, locale="en-US"
-        )
+        return await self._interact(bot, channel, who, type=3, data=data, message=sent.message, locale=locale)
 
     async def type(self, bot, text, where="dm", who="owner"):
         channel = self._channel(bot, where, who)
