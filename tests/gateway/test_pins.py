@@ -37,8 +37,7 @@ async def fresh_prompt(gateway):
 async def pin(gateway, fact, chat, **fields):
     turn = await gateway.turn(f"/remember {fact}", chat, **fields)
     assert turn.request is None
-    assert "Pinned" in turn.reply.text
-    return turn.reply.text.split()[2]
+    return re.match(r"📌 (?:Pinned: |已记住：)(p\d+)", turn.reply.text)[1]
 
 
 @pytest.mark.releases("new", "old")
@@ -94,6 +93,17 @@ async def test_a_pin_from_the_shell_is_read_when_the_reply_says(gateway, memory)
         await app.answer(Request(f"/forget {reply.data['id']}", DM, Sender("111"), role=Role.OWNER))
     finally:
         await app.close()
+
+
+@pytest.mark.releases("old")
+async def test_the_bridge_brings_a_pin_that_an_early_release_would_read_only_after_a_reset(gateway, memory):
+    async with bridged(gateway) as app:
+        await gateway.agent_turn("hello")
+        reply = await app.answer(Request("/remember I keep goats", DM, Sender("111"), role=Role.OWNER))
+        assert (await gateway.agent_turn("and now")).system.count("I keep goats") == 1
+        await gateway.client.call("sessions.reset", {"key": MAIN_KEY})
+        assert (await gateway.agent_turn("after the reset")).system.count("I keep goats") == 1
+        await app.answer(Request(f"/forget {reply.data['id']}", DM, Sender("111"), role=Role.OWNER))
 
 
 @pytest.mark.parametrize("original", ["# Memory\n", LONG], ids=["short", "100 KB"])

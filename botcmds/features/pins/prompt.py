@@ -24,8 +24,8 @@ from botcmds.openclaw.channels.keys import (
     topic_peer,
 )
 from botcmds.openclaw.config.accounts import DEFAULT_AGENT
-from botcmds.openclaw.memory.files import Obstacle, find_memory
-from botcmds.openclaw.memory.workspace import kept_out_by_runtime
+from botcmds.openclaw.memory.files import NAME, Obstacle, find_memory, loaded_length
+from botcmds.openclaw.memory.workspace import keeps_first_copy, kept_out_by_runtime
 from botcmds.openclaw.prompt.model import model_of
 from botcmds.openclaw.view import View
 from botcmds.sessions.audience import is_same_person, owner_dms
@@ -177,14 +177,17 @@ def _unseen(view: View, agent: str, pins: list[Pin], key: str | None) -> set[int
     if not pins or memory.obstacle is Obstacle.INJECTION_OFF:
         return set()
     loaded = ""
-    if key and memory.obstacle is None and not _is_kept_out(view, agent, key):
+    if key and memory.obstacle is None:
         with suppress(OSError):  # OpenClaw cannot read it either.
-            loaded = memory_file.loaded_text(memory, memory.path.read_bytes())
+            data = memory.path.read_bytes()
+            loaded = "" if _is_kept_out(view, agent, key, data) else memory_file.loaded_text(memory, data)
     return {pin.id for pin in pins if not mentions(loaded, pin.text)}
 
 
-def _is_kept_out(view: View, agent: str, key: str) -> bool:
+def _is_kept_out(view: View, agent: str, key: str, data: bytes) -> bool:
     entry = None
     with suppress(Problem):  # The config alone then says what runs the turn.
         entry = view.store(agent).get(key)
+    if keeps_first_copy(view, entry, NAME, lambda: loaded_length(data.decode(errors="replace"))):
+        return True
     return kept_out_by_runtime(view, agent, key, model_of(view, agent, entry).runtime) is not None

@@ -79,16 +79,16 @@ def file_audience(call: Call, pin: Pin, synced: Synced, readers: list[Reader]) -
         return [plain("⚠️ ") + cause, t("With `botcmds install`, the assistant gets your pins all the same.")]
     traits = call.view.possible_traits
     is_read_once = call.view.agent_setting(call.conversation.agent, "contextInjection") == "continuation-skip"
-    if all(each.memory_reloads for each in traits) and not is_read_once:
-        when = t("from the next message")
-    else:
-        when = t("after the next `/new` or reset")
+    reloads = all(each.memory_reloads for each in traits)
+    when = t("from the next message") if reloads and not is_read_once else t("after the next `/new` or reset")
     if any(each.memory_in_groups for each in traits):
         lines = [t("The assistant sees it in all its chats, groups included, {when}.", when=when)]
     elif call.chat.is_group:
         lines = [t("It is in `MEMORY.md`, so all the assistant's private chats get it, but no other group.")]
     else:
         lines = [t("The assistant sees it in all its private chats {when}, but not in groups.", when=when)]
+    if is_bridged and not reloads:
+        lines += bridged
     if readers and call.is_private:
         lines.append(t("It can come up with: {readers}", readers=name_readers(call.view, readers)))
     return lines

@@ -1,5 +1,6 @@
 """Each workspace file as one chat's next prompt gets it, with the cause and the setting that helps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -229,11 +230,16 @@ def _doubted(
         cause = Hindrance.PLUGIN if has_other_memory_plugin(view) else Hindrance.UNREADABLE
     elif is_sandboxed(view, agent, key):
         cause = Hindrance.SANDBOX  # The sandbox has its own copy, from when it was made.
-    elif entry and not view.traits.memory_reloads and not entry.is_blank:
-        sizes = entry.injected_sizes(file.name)
-        if entry.has_prompt_report and file.length not in sizes:
-            cause = Hindrance.STALE
+    elif keeps_first_copy(view, entry, file.name, lambda: file.length):
+        cause = Hindrance.STALE
     return replace(file, reach=Reach.UNKNOWN, cause=cause) if cause else file
+
+
+def keeps_first_copy(view: View, entry: Entry | None, name: str, length: Callable[[], int]) -> bool:
+    """Whether the conversation goes on with the file as it was before an edit, as on early releases."""
+    if entry is None or view.traits.memory_reloads or entry.is_blank or not entry.has_prompt_report:
+        return False
+    return length() not in entry.injected_sizes(name)
 
 
 def _caps_needed(
