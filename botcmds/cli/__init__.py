@@ -1,5 +1,7 @@
 """The `botcmds` command. Each subcommand is imported only when it is run."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -60,5 +62,7 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    # The collections at exit would take a sixth of a quick command's time, and free nothing that matters.
+    atexit.register(gc.freeze)
     # Windows would otherwise expand `*`, `~` and `%NAME%` in the user's text.
     botcmds(windows_expand_args=False)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 
-from filelock import AsyncFileLock, Timeout
+import filelock
 
 from botcmds.base.files import LOCK_TIMEOUT_SECONDS
 from botcmds.base.i18n import t
@@ -56,11 +56,11 @@ class Synced:
 @asynccontextmanager
 async def sole_writer(context: Context) -> AsyncIterator[None]:
     """Keep other tasks and processes from changing the pins of any memory file."""
-    lock = AsyncFileLock(context.settings.home / "locks" / "pins.lock", run_in_executor=False)
+    lock = filelock.AsyncFileLock(context.settings.home / "locks" / "pins.lock", run_in_executor=False)
     context.db.rows("select 1")  # The database makes the home folder, which only its owner may read.
     try:
         await lock.acquire(timeout=LOCK_TIMEOUT_SECONDS, poll_interval=0.01)
-    except Timeout:
+    except filelock.Timeout:
         raise Problem(t("Another botcmds is busy with the pins, so I did nothing. Try again.")) from None
     try:
         yield
