@@ -21,15 +21,23 @@ CONFIRM = "/session confirm"
 IN_GROUP = [
     *(["/session status"], ["/session policy"], ["/session why"], ["/session log"], ["/session help"]),
     *(["/session notify on", "/session notify off"], ["/session resume"]),
+    *(["/recall tea"], ["/session autorecall on", "/session autorecall off"]),
     *(["/session policy idle 1d", "/session policy default"], ["/remember tea", "/forget all", CONFIRM]),
     # With no gateway these end at their refusals. The `probe` benchmark times a whole run.
-    *(["/probe"], ["/probe stop"], ["/probe last"], ["/probe compare"], ["/probe overnight"]),
+    *(
+        ["/probe"],
+        ["/probe again"],
+        ["/probe stop"],
+        ["/probe last"],
+        ["/probe compare"],
+        ["/probe overnight"],
+    ),
 ]
 PREVIEWS = [
     ["/session policy set group idle 2h", CONFIRM, "/session policy undo", CONFIRM],
     ["/session policy preset personal"],
 ]
-IN_DM = [["/probe memory tea"], ["/session policy queue collect"], *PREVIEWS]
+IN_DM = [["/probe memory tea"], ["/session policy queue collect"], ["/session policy fix files"], *PREVIEWS]
 ROUNDS = {"companion": 15, "bridge": 15, "shell": 5}
 _message_ids = itertools.count(10**6)
 
