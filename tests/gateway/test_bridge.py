@@ -380,7 +380,7 @@ async def test_openclaw_accepts_the_config_after_install_and_after_uninstall(gat
     gateway.write_config(CONFIG | {"plugins": {"allow": ["telegram"]}})
     original = gateway.config_path.read_bytes()
     for step in (app.bridge.install, app.bridge.uninstall):
-        step(app)
+        await step(app.context)
         validated = await gateway.cli("config", "validate")
         assert validated.returncode == 0, validated.stdout + validated.stderr
     await app.close()
