@@ -187,17 +187,6 @@ def find_profile(view: View, agent: str, memory: MemoryFile) -> MemoryFile:
     return replace(memory, path=path, cap=file_cap(view, agent, PROFILE_NAME), obstacle=obstacle, trust=trust)
 
 
-def reach_of(view: View, memory: MemoryFile, key: str, *, is_group: bool) -> Reach:
-    length = memory.length()
-    if length == 0:
-        return Reach.MISSING
-    if memory.obstacle or not loads_memory(view.traits, key, is_group=is_group):
-        return Reach.LEFT_OUT
-    if length is None or is_in_doubt(view, memory):
-        return Reach.UNKNOWN
-    return Reach.LOADED if length <= memory.cap else Reach.CUT
-
-
 def is_in_doubt(view: View, memory: MemoryFile) -> bool:
     """Whether OpenClaw's guard may be keeping the file out, for all that botcmds can see."""
     if not view.traits.memory_guard:

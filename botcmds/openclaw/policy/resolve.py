@@ -9,7 +9,6 @@ from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.releases import ReleaseTraits
 
 DEFAULT_HOUR = 4
-GLOBAL_RESET_PATH = "session.reset"
 LEGACY_KEY = "session.idleMinutes"
 
 
