@@ -46,5 +46,10 @@ class OpenClawBridge:
 
         return await check(context)
 
+    async def reachable(self, view: View) -> Check:
+        from .checks import reachable
+
+        return await reachable(view)
+
 
 BRIDGE: Bridge = OpenClawBridge()

@@ -40,7 +40,7 @@ async def check(context: Context) -> list[Check]:
         checks.append(Check(False, *missing))
     elif loaded := (await loaded_check(context, installed))[0]:
         checks.append(loaded)
-    return [*checks, await _reachable(view)]
+    return [*checks, await reachable(view)]
 
 
 async def loaded_check(context: Context, installed: str | None) -> tuple[Check | None, bool]:
@@ -63,7 +63,7 @@ async def loaded_check(context: Context, installed: str | None) -> tuple[Check |
     return Check(True, t("The gateway has loaded the bridge.")), False
 
 
-async def _reachable(view: View) -> Check:
+async def reachable(view: View) -> Check:
     try:
         endpoint = Endpoint.loads(endpoint_file(view.locations).read_bytes())
         await call(endpoint, "/hello", {}, _PATIENCE_SECONDS)

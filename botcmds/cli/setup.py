@@ -25,7 +25,7 @@ from botcmds.cli.services import service_for
 from botcmds.cli.settings_file import save_answers
 from botcmds.cli.terminal import chosen_language, file_errors_named, problems_shown, say_lines, show, with_app
 from botcmds.core.platforms import Check
-from botcmds.core.service_lock import is_running, started_at
+from botcmds.core.service_lock import is_running, started_at, troubles
 from botcmds.openclaw.releases import version_text
 from botcmds.openclaw.rpc.protocol import GatewayError, GatewayStarting
 from botcmds.openclaw.view import View
@@ -184,7 +184,13 @@ async def _start_service(app: App) -> list[Check]:
         name=service.name,
         path=home / ENVIRONMENT_FILE,
     )
-    failed = [check for check in service_checks(app) if check.fix]
+    # It takes the lock before it listens, and the owner is about to be told to type.
+    view = await app.context.openclaw.view()
+    while not (
+        (bridge := await app.bridge.reachable(view)).ok or troubles(home) or time.monotonic() > deadline
+    ):
+        await asyncio.sleep(0.2)
+    failed = [check for check in (*service_checks(app), bridge) if check.fix]
     return [Check(True, text, join(" ", service.caveats()) or None), *failed]
 
 

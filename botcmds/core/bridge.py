@@ -49,6 +49,9 @@ class Bridge(BridgeState, Protocol):
 
     async def check(self, context: Context) -> list[Check]: ...
 
+    async def reachable(self, view: View) -> Check:
+        """Whether a call from the plugin would be answered now."""
+
     async def listen(self, host: BridgeHost, ready: Callable[[], None]) -> None: ...
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import tomllib
@@ -68,6 +69,7 @@ def test_it_starts_a_service_is_safe_to_repeat_and_is_undone(home):
         said = setup(home, *arguments)
         assert "runs as the service" in said and "The gateway is not reachable" in said
         assert is_running(own) and (home.state / "extensions" / "botcmds").is_dir()
+        assert (home.state / "extensions" / "botcmds.endpoint.json").exists()
         kept = written(home, "environment.toml")
         assert (kept["MY_BOT"], kept.keys() & {"MODEL_KEY", "UNRELATED"}) == (home.env["MY_BOT"], set())
         holders = [path for path in home.root.rglob("*") if path.is_file() and b"5:se" in path.read_bytes()]
@@ -84,6 +86,13 @@ def test_it_starts_a_service_is_safe_to_repeat_and_is_undone(home):
         assert home.cli("uninstall").returncode == 0
         assert (units(home.root), is_running(own), (own / "environment.toml").exists()) == ([], False, False)
         assert home.config_path.read_text(encoding="utf-8") == config
+
+
+def test_a_service_that_runs_but_cannot_listen_is_not_called_ready(home):
+    with service_manager(home.root), socket.create_server(("127.0.0.1", 0)) as taken:
+        home.env["BOTCMDS_BRIDGE_PORT"] = str(taken.getsockname()[1])
+        said = setup(home, "--owner", "111")
+    assert "The bridge cannot listen" in said and "❌ The bridge gets no answer" in said
 
 
 def test_without_a_service_manager_it_says_how_to_run(home):
