@@ -38,7 +38,7 @@ async def test_a_typed_form_gives_the_right_result_or_names_the_cause(home, chat
         assert reply.ok != expected.startswith("!")
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.path)
+@pytest.mark.parametrize("command", list(COMMANDS), ids=lambda command: command.path)
 def test_every_command_and_argument_has_chinese_words(command):
     root, _, below = command.path.partition(" ")
     assert command.spellings

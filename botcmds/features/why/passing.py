@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from botcmds.base.i18n import t
 from botcmds.features.why.evidence import Evidence
 from botcmds.features.why.finding import Finding, Reason, Weight
-from botcmds.openclaw.traces.state import cached_messages
+from botcmds.openclaw.traces.state import overheard_messages
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -49,15 +49,14 @@ def find(evidence: Evidence) -> Iterator[Finding]:
 
 def _unaddressed(evidence: Evidence) -> int | None:
     """Those since the assistant's last turn are left aside, as its next one quotes them."""
-    chat, asked = (
-        evidence.call.conversation.room,
-        [each for each in evidence.sight.history.latest if each.is_user],
-    )
-    if not (chat.is_group and asked):
+    chat = evidence.call.conversation.room
+    asked = [each for each in evidence.sight.history.latest if each.is_user]
+    if not (chat.is_group and asked and evidence.entry):
         return None
-    since, until = asked[-1].at or 0, asked[0].at or 0
-    kept = "\n".join(each.text for each in asked)
-    for at, text in cached_messages(evidence.call.view, chat):
-        if since <= at <= until and not text.startswith("/") and text.strip() not in kept:
-            return at
+    # A message from before a rewind may be missing because of that.
+    since, until = max(asked[-1].at or 0, evidence.turns.rewound_at or 0), asked[0].at or 0
+    for message in overheard_messages(evidence.call.view, chat, evidence.entry):
+        is_candidate = since <= message.at <= until and not message.text.startswith("/")
+        if is_candidate and not any(message.is_in(each.text) for each in asked):
+            return message.at
     return None

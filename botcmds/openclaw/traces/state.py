@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 from botcmds.base.chat import Chat
 from botcmds.base.durations import SECOND
+from botcmds.openclaw.channels.generic import room_config
+from botcmds.openclaw.config.accounts import account_config
 from botcmds.openclaw.config.load import dig, items, section
 from botcmds.openclaw.readonly import read_only, signature
-from botcmds.openclaw.stores.base import whole_number
+from botcmds.openclaw.stores.base import Entry, whole_number
 from botcmds.openclaw.stores.transcripts import parse_event
 from botcmds.openclaw.view import View
 
@@ -31,6 +33,14 @@ _OF_CHAT = f"select value_json from {_CACHE} and entry_key between ? and ? order
 class Overheard(NamedTuple):
     at: int
     text: str
+    is_formatted: bool
+
+    def is_in(self, stored: str) -> bool:
+        """OpenClaw stores formatting as Markdown, which puts marks and addresses between the words."""
+        if not self.is_formatted:
+            return self.text.strip() in stored
+        rest = iter(stored)
+        return all(character in rest for character in self.text.strip())
 
 
 def started_between(view: View, since: int, until: int) -> int | None:
@@ -50,18 +60,35 @@ def job_target(view: View, job_id: str) -> tuple[str, str] | None:
     return None
 
 
-def cached_messages(view: View, chat: Chat) -> list[Overheard]:
-    """What people last wrote in a chat, newest first, whether or not it was meant for the assistant."""
+def overheard_messages(view: View, chat: Chat, entry: Entry) -> list[Overheard]:
+    """What people last wrote in a group that needs a mention, newest first, less their replies to a bot."""
+    if chat.channel != "telegram" or not _needs_mention(view, chat, entry):
+        return []
     found = []
-    for (store,) in _rows(view, _STORES) if chat.channel == "telegram" else ():
+    for (store,) in _rows(view, _STORES):
         prefix = f"{store}:{chat.account}:{chat.id}"
         for (value,) in _rows(view, _OF_CHAT, f"{prefix}:", f"{prefix};"):
             message = section(parse_event(value), "sourceMessage")
             topic = str(message.get("message_thread_id")) if message.get("is_topic_message") else None
             text, seconds = str(message.get("text") or ""), whole_number(message.get("date"))
-            if seconds and text and topic == chat.thread and not dig(message, "from", "is_bot"):
-                found.append(Overheard(seconds * SECOND, text))
+            involves_bot = dig(message, "from", "is_bot") or dig(
+                message, "reply_to_message", "from", "is_bot"
+            )
+            if seconds and text and topic == chat.thread and not involves_bot:
+                found.append(Overheard(seconds * SECOND, text, bool(message.get("entities"))))
     return sorted(found, reverse=True)
+
+
+def _needs_mention(view: View, chat: Chat, entry: Entry) -> bool:
+    account = account_config(view.data, chat.channel, chat.account)
+    room, topic = room_config(account, chat)
+    choices = (
+        topic.get("requireMention"),
+        {"always": False, "mention": True}.get(str(entry.raw.get("groupActivation"))),
+        room.get("requireMention"),
+        dig(account, "groups", "*", "requireMention"),
+    )
+    return next((each for each in choices if isinstance(each, bool)), True)
 
 
 def _rows(view: View, sql: str, *parameters: object) -> list[Any]:

@@ -312,10 +312,8 @@ async def test_what_is_kept_only_in_part_or_for_a_while(either, event, turns, ex
     assert await causes(either) == expected
 
 
-@pytest.mark.parametrize(("text", "expected"), [("aside", ["unaddressed"]), ("hello", []), ("/new", [])])
-async def test_a_group_message_that_never_reached_the_transcript(home, text, expected):
-    Talk(home, GROUP_KEY).say(MORNING, "hello").say(LATER, "what did we say?")
-    value = json.dumps({"sourceMessage": {"date": (ms(MORNING) + MINUTE) // 1000, "text": text}})
+def overhear(home, text, **fields):
+    value = json.dumps({"sourceMessage": {"date": (ms(MORNING) + MINUTE) // 1000, "text": text, **fields}})
     state_rows(
         home,
         "create table plugin_state_entries (plugin_id, namespace, entry_key, value_json)",
@@ -323,4 +321,45 @@ async def test_a_group_message_that_never_reached_the_transcript(home, text, exp
         ("aa:default:-7:1", value.replace(text, "elsewhere")),
         (f"bb:default:{GROUP.id}:2", value),
     )
+
+
+BOLD = {"entities": [{"type": "bold", "offset": 4, "length": 3}]}
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "expected"),
+    [
+        ("aside", {}, ["unaddressed"]),
+        ("see the dog", BOLD, ["unaddressed"]),
+        ("hello", {}, []),
+        ("/new", {}, []),
+        ("see the map", BOLD, []),
+        ("aside", {"reply_to_message": {"from": {"is_bot": True}}}, []),
+    ],
+)
+async def test_a_group_message_that_never_reached_the_transcript(home, text, fields, expected):
+    Talk(home, GROUP_KEY).say(MORNING, "hello", "see **the** map").say(LATER, "what did we say?")
+    overhear(home, text, **fields)
     assert await causes(home, GROUP) == expected
+
+
+@pytest.mark.parametrize(
+    ("groups", "expected"),
+    [
+        ({"*": {"requireMention": False}}, []),
+        ({"*": {"requireMention": False}, GROUP.id: {}}, []),
+        ({"*": {"requireMention": False}, GROUP.id: {"requireMention": True}}, ["unaddressed"]),
+    ],
+)
+async def test_every_message_is_addressed_where_no_mention_is_needed(home, groups, expected):
+    configure(home, session=WEEK, channels={"telegram": {"groups": groups}})
+    Talk(home, GROUP_KEY).say(MORNING, "hello").say(LATER, "what did we say?")
+    overhear(home, "aside")
+    assert await causes(home, GROUP) == expected
+
+
+async def test_a_rewound_message_is_not_called_unaddressed(home):
+    talk = Talk(home, GROUP_KEY).say(MORNING, "hello").say("2027-01-02T09:01", "the code")
+    talk.rewind("2027-01-02T09:02", "the code").say(LATER, "what did we say?")
+    overhear(home, "the code")
+    assert await causes(home, GROUP) == ["rewind"]
