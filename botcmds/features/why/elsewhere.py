@@ -13,11 +13,13 @@ from botcmds.core.access import owners
 from botcmds.features.why.evidence import Evidence
 from botcmds.features.why.finding import RECENT, Finding, Reason, Weight
 from botcmds.features.why.remedies import look_it_up
+from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.channels.generic import without_kind
 from botcmds.openclaw.channels.keys import PEER_KEY, THREAD_MARK, is_chat_key, is_personal, is_room, room_of
 from botcmds.openclaw.stores.base import Entry, Store
 from botcmds.openclaw.traces.state import job_target
 from botcmds.sessions import advice
+from botcmds.sessions.describe import name_channel
 from botcmds.sessions.feed import stores
 
 _RECENT_KEYS = 200
@@ -95,7 +97,9 @@ def _other_channels(evidence: Evidence, store: Store) -> Iterator[Finding]:
                 t("There was talk in OpenClaw's web chat {when}, in a conversation of its own.", when=when)
             ]
         else:
-            lines = [t("There was a private chat on {channel} {when}.", channel=channel, when=when)]
+            lines = [
+                t("There was a private chat on {channel} {when}.", channel=name_channel(channel), when=when)
+            ]
         joining = advice.share_dms(call) if store is evidence.store and ":dashboard:" not in key else None
         if joining:
             lines.append(
@@ -118,10 +122,11 @@ def _thread_parent(evidence: Evidence) -> Iterator[Finding]:
     call, entry, store = evidence.call, evidence.entry, evidence.store
     if call.conversation.type is not ChatType.THREAD or evidence.reset or (entry and entry.is_forked):
         return
-    keys: tuple[str, ...] = ()
-    with suppress(Problem):
-        outside = replace(call.chat, thread=None, thread_alias=None)
-        keys = call.view.derive(call.view.traits, outside, call.request.sender).keys
+    keys: list[str] = []
+    for thread in dict.fromkeys([None, channel_named(call.chat.channel).general_topic]):
+        with suppress(Problem):
+            outside = replace(call.chat, thread=thread, thread_alias=None)
+            keys += call.view.derive(call.view.traits, outside, call.request.sender).keys
     own = [
         key
         for key in keys

@@ -33,8 +33,8 @@ def find(evidence: Evidence) -> Iterator[Finding]:
 def archived(evidence: Evidence) -> Iterator[Finding]:
     if evidence.entry and (at := evidence.entry.archived_at):
         line = t("OpenClaw archived it {when}. Its messages are still stored.", when=evidence.call.when(at))
-        fix = t("Restore it in OpenClaw's web chat.")
-        yield Finding(Reason.ARCHIVED, Weight.FAULT, t("an archived conversation"), [line], fix)
+        fix = t("A message here should restore it. If not, restore it in OpenClaw's web chat.")
+        yield Finding(Reason.ARCHIVED, Weight.POSSIBLE, t("an archived conversation"), [line], fix)
 
 
 def is_explained(evidence: Evidence) -> bool:

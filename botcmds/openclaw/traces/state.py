@@ -22,7 +22,7 @@ _STORES = f"""
     with recursive stores(name) as (
         select '' union all
         select (select substr(min(entry_key), 1, instr(min(entry_key), ':') - 1)
-                from {_CACHE} and entry_key > name || ';')
+                from {_CACHE} and entry_key > iif(name = '', '', name || ';'))
         from stores where name is not null limit 20
     )
     select name from stores where name != ''

@@ -19,6 +19,7 @@ _OWN_PROVIDER = "openclaw"
 """Marks a message that OpenClaw itself put in, such as the copy of one sent from elsewhere."""
 _SEARCH_TOOL = "memory_search"
 _SEARCH_IS_OFF = re.compile(r'(?:^|[{,])(?:\s|\\+n)*\\*"(?:disabled|unavailable)\\*":\s*true')
+_MORE_TO_READ = re.compile(r"Use offset=\d+ to continue\.\]$")
 _OVERFLOW = re.compile(
     r"context[ _](?:overflow|length|window)|(?:prompt|input|request)[ _](?:is )?too[ _](?:long|large)"
     r"|compaction failed|上下文.{0,4}(?:过长|超)",
@@ -83,8 +84,12 @@ class Turns:
 
     @property
     def tool_result_cut_at(self) -> int | None:
+        # A file comes in parts, so only the last part that was read says whether the rest was left.
         cut = (
-            event for event in self._of_role("toolResult") if "characters truncated" in _text(event)[-400:]
+            event
+            for later, event in enumerate(self._of_role("toolResult"))
+            if "characters truncated" in (end := _text(event)[-400:])
+            or (not later and _MORE_TO_READ.search(end))
         )
         return time_of(next(cut, {}))
 

@@ -298,6 +298,7 @@ def pruning(**data):
     ("event", "turns", "expected"),
     [
         (message("toolResult", "…[... 900 more characters truncated]"), 1, ["tool-result-cut"]),
+        (message("toolResult", "…[Use offset=101 to continue.]"), 1, ["tool-result-cut"]),
         (pruning(prunedToolResults=[{"key": "a"}]), 1, ["tool-result-cut"]),
         (pruning(prunedToolResults=[], frozenToolResults=[{"key": "a"}]), 1, []),
         (message("user", "[Queue overflow] Dropped 2 messages due to cap."), 1, ["queue-overflow"]),
@@ -318,8 +319,8 @@ def overhear(home, text, **fields):
         home,
         "create table plugin_state_entries (plugin_id, namespace, entry_key, value_json)",
         "insert into plugin_state_entries values ('telegram', '@retained.telegram.message-cache', ?, ?)",
-        ("aa:default:-7:1", value.replace(text, "elsewhere")),
-        (f"bb:default:{GROUP.id}:2", value),
+        ("0a:default:-7:1", value.replace(text, "elsewhere")),
+        (f"7b:default:{GROUP.id}:2", value),
     )
 
 
