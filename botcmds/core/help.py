@@ -7,6 +7,7 @@ from botcmds.base.spelling import fold
 from botcmds.base.text import Text, code, join
 from botcmds.core.call import Call
 from botcmds.core.command import SESSION_SPELLING, Argument, Command, Effect
+from botcmds.openclaw.channels import channel_named
 
 HELP = Command(
     "session help",
@@ -53,8 +54,9 @@ def _name(call: Call, command: Command) -> str:
     if current_language() != "zh" or not command.spellings:
         return f"/{command.path}"
     root, _, below = command.path.partition(" ")
-    # A menu, a Telegram companion in a group and an older release's plugin get only Latin names.
-    if call.chat.way is Way.COMPANION or not call.view.traits.dispatch_hook:
+    # A menu, a Telegram group and an older release's plugin get only Latin names.
+    is_picky = call.chat.is_group and channel_named(call.chat.channel).groups_take_latin_commands
+    if is_picky or call.chat.way is Way.COMPANION or not call.view.traits.dispatch_hook:
         return f"/{root} {command.spellings[0]}" if below else f"/{root}"
     if command.spellings[0] in call.context.commands.spellings():
         return f"/{command.spellings[0]}"

@@ -7,7 +7,7 @@ from botcmds.app import COMMANDS
 from botcmds.base.chat import Way
 from botcmds.base.i18n import language
 from botcmds.core.parser import parse
-from tests.support.home import DM
+from tests.support.home import DM, GROUP
 
 
 def examples(reply):
@@ -34,4 +34,10 @@ async def test_the_whole_list_has_every_command_and_its_chinese_leads_to_it(home
 async def test_it_shows_a_chinese_first_word_only_where_that_arrives(home, release, is_chinese):
     home.release(release)
     reply = await home.say("/sess 帮助", replace(DM, way=Way.BRIDGE))
+    assert {bool(re.match("/[a-z]", line)) for line in examples(reply)} == {not is_chinese}
+
+
+@pytest.mark.parametrize(("channel", "is_chinese"), [("feishu", True), ("telegram", False)])
+async def test_a_telegram_group_is_shown_only_names_that_need_no_mention(home, channel, is_chinese):
+    reply = await home.say("/sess 帮助", replace(GROUP, channel=channel, way=Way.BRIDGE))
     assert {bool(re.match("/[a-z]", line)) for line in examples(reply)} == {not is_chinese}

@@ -84,6 +84,8 @@ class Channel:
     """Whether the quote that OpenClaw offers is the message that was replied to."""
     typed_session_arrives = True
     """Whether `/session`, typed in a DM, reaches the bridge."""
+    groups_take_latin_commands = False
+    """Whether a group that needs a mention takes a command without one only under a registered name."""
     pressed_session_is_safe = True
     """Whether a button may spell `/session`."""
     holds_messages = False

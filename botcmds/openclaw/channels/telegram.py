@@ -54,6 +54,7 @@ class Telegram(Channel):
     nicknames = id_prefixes = ("tg",)
     calls_threads_topics = True
     general_topic = "1"
+    groups_take_latin_commands = True
     # A press that spells a built-in command makes OpenClaw drop the messages still waiting in the chat.
     pressed_session_is_safe = False
     own_policies = ("groupPolicy", "dmPolicy")
