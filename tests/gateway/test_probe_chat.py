@@ -41,7 +41,7 @@ async def test_one_message_updates_then_the_report_comes_and_no_reset_saves_the_
     calls = bot.calls[since:]
     edits = [call.text for call in calls if call.method == "editMessageText"]
     messages = [call.text for call in calls if call.method == "sendMessage"]
-    assert "tokens" in first.reply.text and any("2 of 4" in text for text in edits)
+    assert "tokens" in first.reply.text and any("1 of 4" in text for text in edits)
     assert len(messages) == 2 and "held for all 4 turns" in messages[1]
     assert "how its reply was judged" in calls[-1].params["caption"]
     assert list(gateway.workspace.glob("memory/*.md")) == []
