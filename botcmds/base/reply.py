@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from botcmds.base.i18n import t
 from botcmds.base.text import Span, Text, code, join, plain
 
 MAX_BUTTON_BYTES = 64
@@ -62,7 +63,11 @@ class Reply:
     def without_buttons(self) -> "Reply":
         """The same reply for a place with no buttons: their commands, to be typed."""
         shown = "\n".join(map(str, self.lines))
-        typed = [join(": ", [b.label, code(b.command)]) for b in self.buttons if b.command not in shown]
+        typed = [
+            t("{label}: {text}", label=b.label, text=code(b.command))
+            for b in self.buttons
+            if b.command not in shown
+        ]
         return replace(self, lines=[*self.lines, *typed], buttons=())
 
     def split(self, fits: Callable[[Sequence[Text]], bool]) -> list["Reply"]:

@@ -25,6 +25,7 @@ from botcmds.openclaw.policy.resolve import Policy
 from botcmds.openclaw.releases import NEWEST, version_text
 from botcmds.openclaw.rpc.protocol import GatewayDown, GatewayError, GatewayStarting
 from botcmds.openclaw.view import View
+from botcmds.sessions.describe import name_channel
 from botcmds.storage.database import storage_problem
 
 _PATIENCE_SECONDS = 20
@@ -260,5 +261,5 @@ def _owner(app: App, view: View, channel: str) -> Result:
         person for name in accounts for person in owners(app.settings, view, channel, name)
     ):
         return Result("owner", "ok", code(", ".join(f"{channel}:{person}" for person in ids)))
-    text = t("Nobody on {channel} can change rules or write MEMORY.md.", channel=channel)
+    text = t("Nobody on {channel} can change rules or write MEMORY.md.", channel=name_channel(channel))
     return Result("owner", "warning", text, how_to_add_owner(view, channel, "<id>"))

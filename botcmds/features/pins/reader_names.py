@@ -10,6 +10,7 @@ from botcmds.openclaw.channels.keys import is_personal
 from botcmds.openclaw.stores.labels import title_of, without_ids
 from botcmds.openclaw.view import View
 from botcmds.sessions.audience import ANYONE, GROUPS, Reader
+from botcmds.sessions.describe import name_channel
 
 _SHOWN = 10
 _LONGEST = 40
@@ -22,7 +23,7 @@ def name_readers(view: View, readers: list[Reader]) -> Text:
 
 
 def _name(view: View, reader: Reader) -> Text:
-    channel = reader.channel
+    channel = name_channel(reader.channel)
     if reader.who == ANYONE:
         return t("anyone who writes to it on {channel}", channel=channel)
     if reader.who == GROUPS:

@@ -2,7 +2,7 @@
 
 from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.reply import Button, Reply
-from botcmds.base.text import Text, code, excerpt, join
+from botcmds.base.text import Text, code, excerpt, join, plain
 from botcmds.core.call import Call
 from botcmds.features.probe.memory_findings import (
     MemoryCause,
@@ -96,7 +96,7 @@ def _saving(saving: Saving) -> Text:
     if not saving.place:
         return t("❌ {how}: no attempt to save it", how=how)
     mark, place = "✅" if saving.is_memory else "❌", excerpt(saving.place, _SHOWN_CHARACTERS)
-    return t("{mark} {how}: it tried to save it to `{place}`", mark=mark, how=how, place=place)
+    return plain(f"{mark} ") + t("{how}: it tried to save it to `{place}`", how=how, place=place)
 
 
 def _steps(retrieval: Retrieval) -> dict[str, object]:
@@ -116,8 +116,8 @@ def _retrieval(retrieval: Retrieval) -> list[Text]:
         steps.append(t("found by the search") if retrieval.was_found else t("not found by the search"))
     steps.append(t("used in the answer") if retrieval.was_used else t("not used in the answer"))
     mark = "✅" if retrieval.was_used else "❌"
-    asked = t(
-        "{mark} Asked about `{file}`, line {number}:", mark=mark, file=fact.file, number=fact.line_number
+    asked = plain(f"{mark} ") + t(
+        "Asked about `{file}`, line {number}:", file=fact.file, number=fact.line_number
     )
     return [asked, code(excerpt(fact.blanked, _SHOWN_CHARACTERS)), join(" · ", steps)]
 

@@ -87,10 +87,10 @@ async def test_buttons_move_a_pin_and_leave_nothing_behind(home, memory):
 @pytest.mark.parametrize(
     ("release", "telegram", "named"),
     [
-        ("2026.9.6", {"allowFrom": ["111", "222"]}, "someone on telegram whose id is 222"),
-        ("2026.9.6", {"dmPolicy": "open", "allowFrom": ["*"]}, "anyone who writes to it on telegram"),
-        ("2026.3.13", {"allowFrom": ["111"], "groups": {"-100123": {}}}, "its groups on telegram"),
-        ("2026.3.13", {"allowFrom": ["111"], "groupPolicy": "open"}, "its groups on telegram"),
+        ("2026.9.6", {"allowFrom": ["111", "222"]}, "someone on Telegram whose id is 222"),
+        ("2026.9.6", {"dmPolicy": "open", "allowFrom": ["*"]}, "anyone who writes to it on Telegram"),
+        ("2026.3.13", {"allowFrom": ["111"], "groups": {"-100123": {}}}, "its groups on Telegram"),
+        ("2026.3.13", {"allowFrom": ["111"], "groupPolicy": "open"}, "its groups on Telegram"),
         ("2026.3.13", {"allowFrom": ["111"]}, None),
         ("2026.9.6", {"allowFrom": ["111"], "groupPolicy": "open"}, None),
         ("2026.9.6", {"allowFrom": ["111", "222"], "enabled": False}, None),
@@ -176,4 +176,4 @@ async def test_a_reader_goes_by_the_name_of_their_own_conversation(home, scope, 
     key = "agent:main:telegram:direct:222" if is_named else MAIN_KEY
     home.talked(key, last=home.clock(), origin={"label": "小王 id:222"})
     reply = str(await home.say("/remember rabbit"))
-    assert ("小王 on telegram" in reply, "222" in reply) == (is_named, not is_named)
+    assert ("小王 on Telegram" in reply, "222" in reply) == (is_named, not is_named)
