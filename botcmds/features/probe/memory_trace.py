@@ -16,7 +16,7 @@ from botcmds.sessions import advice
 from botcmds.sessions.memory_warnings import as_warning, obstacle_lines, risk_lines, risks_here, warnings_here
 from botcmds.sessions.next_prompt import Hindrance, WorkspaceFile
 from botcmds.sessions.search import describe
-from botcmds.sessions.search.findings import Finding, Searcher, answer_by_searching
+from botcmds.sessions.search.findings import Finding, Searcher, answer_by_searching, answer_from_writing
 from botcmds.sessions.search.said import Line
 
 _LONGEST_WORDS = 200
@@ -32,14 +32,15 @@ def read_words(call: Call) -> str:
 
 
 async def follow_fact(call: Call, words: str) -> Reply:
-    return await answer_by_searching(call, partial(_follow, words))
+    written = await answer_from_writing(call, partial(_follow, words))
+    return written or await answer_by_searching(call, lambda searcher: unwritten(searcher, words))
 
 
-def _follow(words: str, searcher: Searcher) -> Reply:
+def _follow(words: str, searcher: Searcher) -> Reply | None:
     call, workspace = searcher.call, searcher.prompt.memory
     findings = [each for each in searcher.search(words, _LOOKED_AT, said=False) if each.hit.has_all]
     if not findings:
-        return unwritten(searcher, words)
+        return None
     finding = max(findings, key=lambda each: (bool(each.seen), each.seen is None, each.file is not None))
     line = finding.hit.found
     assert isinstance(line, Line)

@@ -170,6 +170,12 @@ async def answer_by_searching(call: Call, answer: Callable[[Searcher], Reply]) -
     return result() if task.done() else replace(progress(), then=follow)
 
 
+async def answer_from_writing(call: Call, answer: Callable[[Searcher], Reply | None]) -> Reply | None:
+    """With only the pins and files to search, so that no history has to be read."""
+    past = Past(await reader_of(call), call.view.user_zone)
+    return await asyncio.to_thread(answer, await _searcher(call, past))
+
+
 async def text_found(call: Call, ref: str) -> str:
     """The words behind a button's ref, if whoever pressed it may read them here. Raises Problem."""
     past = await open_past(call.context, call.view, call.conversation, await reader_of(call), everywhere=True)

@@ -1,5 +1,6 @@
 import pytest
 
+from botcmds.sessions.search import indexes
 from tests.support.cases import open_case
 from tests.support.home import DM, GROUP
 from tests.support.talk import Talk, install_bridge
@@ -131,3 +132,13 @@ async def test_what_was_only_said_can_be_remembered_by_a_button(home):
 async def test_reported_situations(home, case, words, reach, told):
     reply = await open_case(home, case)(f"/probe memory {words}")
     assert reply.data["reach"] == reach and told in str(reply)
+
+
+async def test_no_history_is_read_for_a_fact_that_is_written_down(home):
+    write(home, "MEMORY.md", FACT)
+    Talk(home).say("2027-01-05T14:02", "hello")
+    indexes._held.clear()
+    assert (await home.say("/probe memory peanuts")).data["reach"] == "prompt"
+    assert not indexes._held
+    await home.say("/probe memory hello")
+    assert indexes._held
