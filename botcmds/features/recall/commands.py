@@ -9,11 +9,11 @@ from botcmds.base.times import iso
 from botcmds.core.call import Call
 from botcmds.sessions.search import describe
 from botcmds.sessions.search.findings import Finding, Searcher, answer_by_searching
+from botcmds.sessions.search.past import CLOSE_FIT
 from botcmds.sessions.search.said import Said
 
 _HITS = 5
 _LONGEST = 500
-_CLOSE = 0.6
 
 
 def read_words(call: Call) -> str:
@@ -47,7 +47,7 @@ def _answer(typed: str, searcher: Searcher) -> Reply:
 def _headline(findings: list[Finding]) -> Text:
     if not findings:
         return t("🔎 I found nothing with those words")
-    if findings[0].hit.fit < _CLOSE and not findings[0].hit.has_all:
+    if findings[0].hit.fit < CLOSE_FIT and not findings[0].hit.has_all:
         return t("🔎 I found nothing with all of that. These come closest")
     if findings[0].seen is None:
         return t("🔎 Found it, but I cannot tell whether the assistant sees it")

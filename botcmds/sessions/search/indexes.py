@@ -29,7 +29,8 @@ def hold(library: Library, key: str, transcripts: list[Transcript], listed_at: f
     """Of two listings the later one counts, so that two searches at once do not undo each other."""
     from botcmds.sessions.search.index import ChatIndex
 
-    held = _held.setdefault((library, key), Held(ChatIndex(library), transcripts, listed_at))
+    if (held := _held.get((library, key))) is None:
+        held = _held[library, key] = Held(ChatIndex(library), transcripts, listed_at)
     _held.move_to_end((library, key))
     if listed_at >= held.listed_at:
         held.transcripts, held.listed_at = transcripts, listed_at

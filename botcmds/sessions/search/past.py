@@ -31,7 +31,9 @@ if TYPE_CHECKING:
     from botcmds.sessions.search.lines import Lines
 
 MOST_OTHER_CHATS = 200
+CLOSE_FIT = 0.6
 _LEAST_FIT = 0.3
+_FEW_WORDS = 3
 _LOOKED_AT = 100
 _TERSE = 8
 """Fewer terms, as in "OK, noted", are not worth a place beside a hit."""
@@ -78,7 +80,8 @@ class Past:
             sources = [(each.corpus, each.allowed) for each in also]
             sources += [(chat.index.corpus, chat.allowed) for chat in chats if said]
             ranked = rank(query, sources, max(count, _LOOKED_AT))
-            is_settled = any(each.has_all for each in ranked[:count])
+            is_short = sum(word.is_needed for word in query.words) <= _FEW_WORDS
+            is_settled = any(each.has_all or (is_short and each.fit >= CLOSE_FIT) for each in ranked[:count])
             for score, source, number, fit, has_all, is_bystander in ranked:
                 is_terse = sources[source][0].column("length")[number] < _TERSE
                 if (is_bystander and (is_settled or is_terse)) or (
@@ -152,7 +155,10 @@ class Past:
     def _reading(self) -> Iterator[list["ChatPast"]]:
         from botcmds.sessions.search.chat_past import ChatPast
 
-        chats = [(chat, held.index) for chat, held in self._chats]
+        # The reader's own chat stays first, even while it is empty.
+        chats = [
+            (chat, held.index) for n, (chat, held) in enumerate(self._chats) if held.transcripts or not n
+        ]
         with ExitStack() as locks:
             for index in sorted((index for _, index in chats), key=id):
                 locks.enter_context(index.lock)
@@ -190,8 +196,8 @@ class Past:
         endings = {c.key: [Ending(r.at, r.pointer, is_sure=r.is_sure) for r in c.resets] for c in chats}
         listed_at = time.monotonic()
         listed = await asyncio.to_thread(_list, chats[0].library, endings)
+        room = indexes.MOST_BYTES - sum(held.index.size for _, held in self._chats)
         for chat in chats:
-            room = indexes.MOST_BYTES - sum(held.index.size for _, held in self._chats)
             held = indexes.hold(chat.library, chat.key, listed.get(chat.key, []), listed_at)
             self._chats.append((chat, held))
             while not held.index.is_up_to(held.transcripts):
@@ -203,6 +209,7 @@ class Past:
                     self.is_partial = True
                     return
             self.is_partial |= held.index.first_kept > 0
+            room -= held.index.size
 
 
 async def open_past(

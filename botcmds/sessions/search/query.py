@@ -62,6 +62,10 @@ class Query:
     by_user: bool | None
     """Whether it asks what a person said or what the assistant said, if it tells."""
 
+    @property
+    def names_time(self) -> bool:
+        return bool(self.periods) or self.asks_opening
+
 
 def read_query(typed: str, now: int, zone: tzinfo) -> Query:
     text = normal(typed if len(typed) <= _LONGEST else f"{typed[: _LONGEST // 2]} {typed[-_LONGEST // 2 :]}")

@@ -94,6 +94,9 @@ class _Matches:
         return len(self._forms[index][0][0]) or max(len(numbers) for numbers, _ in self._forms[index])
 
     def best(self, source: int, worth: list[float], count: int, weights: Weights) -> list[Ranked]:
+        has_word = any(len(numbers) for forms in self._forms for numbers, _ in forms)
+        if not (has_word or self._query.names_time):
+            return []
         numbers, timely = self._candidates(worth, weights)
         if not len(numbers):
             return []
@@ -126,8 +129,9 @@ class _Matches:
         for step in (1, 2):
             near[step:] += rough[:-step] / 2
             near[:-step] += rough[step:] / 4
-        near = (near + timely) * (1 + timely) * self._allowed
-        numbers = np.flatnonzero(near > 0)
+        if self._query.names_time:
+            near = (near + timely) * (1 + timely)
+        numbers = np.flatnonzero((near > 0) & self._allowed)
         if len(numbers) > _CANDIDATES:
             # Of those that tie, the latest stay.
             numbers = np.sort(
