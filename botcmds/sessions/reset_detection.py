@@ -21,7 +21,8 @@ from botcmds.sessions.reset_records import (
     reported_cause,
 )
 
-_OPENING = 3
+_OPENING = 4
+"""One more than a bare `/new` leaves: its notice, the prompt in its place, and the greeting."""
 _STORE = frozenset({Witness.STORE})
 
 

@@ -14,7 +14,8 @@ from botcmds.core.scheduler import every
 from botcmds.features.resume.delivery import chat_of, rows_for_turn
 from botcmds.features.resume.restored import restored_text
 from botcmds.openclaw.prompt.tokens import estimate_tokens
-from botcmds.openclaw.stores.transcripts import RECALLED_TAG, TranscriptMessage, message_in, without_envelope
+from botcmds.openclaw.stores.envelopes import without_time
+from botcmds.openclaw.stores.transcripts import RECALLED_TAG, TranscriptMessage, message_in
 from botcmds.openclaw.view import View
 from botcmds.sessions.next_prompt import conversation_in_turn
 from botcmds.sessions.quoting import Frame, Quote, is_quoted_in, quote
@@ -52,7 +53,7 @@ async def recalled_text(context: Context, key: str, chat: Chat | None, prompt: s
         known = chat if chat and not chat.is_console else chat_of(rows[0])
         conversation = await find_conversation(view, known, None, key)
         past, restored = await _open(context, view, conversation), await restored_text(context, key, chat)
-        text = without_envelope(asked.text)
+        text = without_time(asked.text)
         return await asyncio.to_thread(_recall, view, conversation, past, restored, text, context.clock())
     except (sqlite3.Error, Problem) as error:
         log.warning("autorecall: this chat's past cannot be read: %s", error)

@@ -8,6 +8,7 @@ from typing import Any
 
 from botcmds.base.times import moment_of
 from botcmds.openclaw.config.load import dig, items, section
+from botcmds.openclaw.stores.envelopes import own_words
 
 MAX_ENDINGS = 10
 MAX_EVENTS = 2000
@@ -18,8 +19,8 @@ MAX_EVENT_BYTES = 8 * 1024 * 1024
 _METADATA = re.compile(
     r"^([^\n]*) \(untrusted[^\n)]{0,40}\):\n```json\n((?:[][{} ].*\n)+)```\n*", re.MULTILINE
 )
-_ENVELOPE = re.compile(r"^\[[^\]\n]{0,200}\d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,40}\] ", re.MULTILINE)
 _STARTUP = re.compile(r"(?:\[[^\n\]]*\] )?A new session was started via /new or /reset")
+_STARTUP_NOTICE = re.compile("✅ New session started · model: ")
 _HOUSEKEEPING = re.compile(
     r"(?:\[[^\n\]]*\] )?(?:Read HEARTBEAT\.md|\[OpenClaw heartbeat poll\]|Pre-compaction memory flush)"
     r"|(?:HEARTBEAT_OK|NO_REPLY)$"
@@ -71,8 +72,8 @@ class TranscriptMessage:
 
     @property
     def is_startup(self) -> bool:
-        """What older releases send to the model in place of a bare `/new`."""
-        return self.is_user and _STARTUP.match(self.text) is not None
+        """What older releases tell the chat after a `/new`, or send to the model in place of a bare one."""
+        return (_STARTUP if self.is_user else _STARTUP_NOTICE).match(self.text) is not None
 
     @property
     def is_said(self) -> bool:
@@ -87,11 +88,6 @@ def parse_event(data: str | bytes) -> Event:
     except (TypeError, ValueError, RecursionError):
         return {}
     return event if isinstance(event, dict) else {}
-
-
-def without_envelope(text: str) -> str:
-    """Older releases put the time before a message, which must not pass for a date that someone wrote."""
-    return _ENVELOPE.sub("", text)
 
 
 def time_of(event: Event) -> int | None:
@@ -115,7 +111,8 @@ def message_in(position: int, event: Event) -> TranscriptMessage | None:
         if (block := _METADATA.search(text)) and block[1] == "Conversation info":
             about = {**parse_event(block[2]), **about}
         text = _METADATA.sub("", text)
-    if not (text := text.strip()) or _HOUSEKEEPING.match(text):
+    text = own_words(text.strip()).strip() if role == "user" else text.strip()
+    if not text or _HOUSEKEEPING.match(text):
         return None
     sender_id = about.get("senderId") or about.get("sender_id") or ""
     sender_name = about.get("senderName") or about.get("sender") or ""

@@ -13,12 +13,12 @@ import numpy as np
 import zstandard
 
 from botcmds.openclaw.config.load import dig, section
+from botcmds.openclaw.stores.envelopes import without_time
 from botcmds.openclaw.stores.transcripts import (
     Event,
     Pointer,
     TranscriptMessage,
     message_in,
-    without_envelope,
 )
 from botcmds.openclaw.stores.whole import PAGE, Library, Transcript
 from botcmds.sessions.search.corpus import INDEXED_CHARACTERS, Corpus, Numbers, Trait
@@ -165,7 +165,7 @@ class ChatIndex:
         stands_apart = not columns["part"] or columns["part"][-1] != len(self.parts) - 1
         at, text = message.at or 0, message.text[:INDEXED_CHARACTERS]
         self.corpus.add(
-            without_envelope(text),
+            without_time(text),
             at,
             by_user=message.is_user,
             name=message.sender_name,

@@ -5,7 +5,8 @@ from hashlib import blake2b
 from pathlib import Path
 
 from botcmds.core.context import Pinned
-from botcmds.openclaw.stores.transcripts import Pointer, TranscriptMessage, without_envelope
+from botcmds.openclaw.stores.envelopes import without_time
+from botcmds.openclaw.stores.transcripts import Pointer, TranscriptMessage
 from botcmds.sessions.reset_records import ResetCause
 
 REF_LENGTH = 20
@@ -28,7 +29,7 @@ class Said:
 
     @property
     def text(self) -> str:
-        return without_envelope(self.message.text)
+        return without_time(self.message.text)
 
 
 @dataclass(frozen=True)
