@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from botcmds.base.chat import Chat, ChatType, Sender
+from botcmds.base.durations import SECOND
 from botcmds.base.i18n import current_language, t
 from botcmds.openclaw.channels import channel_named, derive
 from botcmds.openclaw.channels.generic import Derivation
@@ -21,6 +22,9 @@ from botcmds.openclaw.releases import ERAS, ReleaseTraits, Version, parse_versio
 from botcmds.openclaw.stores.base import Store
 from botcmds.openclaw.stores.json_files import JsonStore
 from botcmds.openclaw.stores.sqlite import SqliteStore, sqlite_path_for
+from botcmds.openclaw.stores.transcripts import time_of
+
+_STARTING, _SAVING = 10 * SECOND, SECOND
 
 
 @dataclass(frozen=True)
@@ -114,8 +118,15 @@ class View:
     def is_newer_than_gateway(self) -> bool:
         """Whether the config was saved after the start of an older release's gateway."""
         started = signature(self.locations.gateway_lock(self.config.env))
+        if started is None:
+            return False
+        # As it starts, a gateway saves the config itself to enable a channel's plugin, and stamps it.
+        stamped = time_of({"timestamp": dig(self.data, "meta", "lastTouchedAt")}) or 0
+        since = started[2] // 10**6
+        if 0 <= stamped - since <= _STARTING:
+            since = stamped + _SAVING
         saved = (signature(source.path) for source in self.config.sources)
-        return started is not None and any(each and each[2] > started[2] for each in saved)
+        return any(each and each[2] > since * 10**6 for each in saved)
 
     def derive(self, traits: ReleaseTraits, chat: Chat, sender: Sender) -> Derivation:
         return derive(traits, self.data, chat, sender)

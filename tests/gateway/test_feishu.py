@@ -62,6 +62,22 @@ async def test_the_words_that_are_named_stop_a_run_and_others_wait(world, word):
     assert await stops_a_run(Place(world, CASES[0], "owner"), word, 60 if is_named else 3) == is_named
 
 
+async def test_recall_gives_a_persons_own_words_and_why_knows_of_a_new(world):
+    place, words = Place(world, CASES[-1], "owner"), "The spare key is under the blue flowerpot"
+
+    async def until_told(text, expected):
+        sent = len(world.assistant.sent)
+        await place.say(world.assistant, text)
+        await world.assistant.sent.wait_for(lambda each: expected in each.content, since=sent, timeout=90)
+        return world.replies[-1].data
+
+    await place.turn(words)
+    assert [hit["text"] for hit in (await until_told("/recall flowerpot", "Found it"))["hits"]] == [words]
+    await until_told("/new", "New session started")
+    assert (await until_told("/sess why", "🔎"))["most_likely"] == "reset-new"
+    assert not (await world.app.context.openclaw.view()).is_newer_than_gateway()
+
+
 @pytest.mark.long
 @pytest.mark.releases("old")
 async def test_only_a_companion_can_be_asked_without_setting_off_a_due_reset(world):

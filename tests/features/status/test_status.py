@@ -247,6 +247,19 @@ async def test_an_edit_that_a_running_gateway_may_not_have_taken_up(home, releas
     assert ("restart-pending" in (await home.say("/session status")).data["findings"]) == is_pending
 
 
+@pytest.mark.parametrize(("stamped", "saved", "is_pending"), [(1, 1, False), (1, 60, True), (60, 60, True)])
+async def test_what_a_gateway_saves_as_it_starts_is_no_edit(home, stamped, saved, is_pending):
+    home.release(OLD)
+    home.env["TMPDIR"], started = str(home.root), ms("2027-01-01T09:00") / 1000
+    home.configure(meta={"lastTouchedAt": f"2027-01-01T01:{stamped // 60:02}:{stamped % 60:02}Z"})
+    lock = home.context.openclaw.locations.gateway_lock(home.env)
+    lock.parent.mkdir()
+    lock.touch()
+    os.utime(lock, (0, started))
+    os.utime(home.config_path, (0, started + saved))
+    assert ("restart-pending" in (await home.say("/session status")).data["findings"]) == is_pending
+
+
 async def test_a_forecast_names_the_chats_own_timeout_when_that_came_first(home, monkeypatch):
     async def enforced(app):
         return None
