@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from botcmds.base.i18n import t
+from botcmds.base.i18n import language_written
 from botcmds.base.text import Span, Text, code, join, plain
 
 MAX_BUTTON_BYTES = 64
@@ -20,6 +20,12 @@ class Button:
     def __post_init__(self) -> None:
         if len(self.command.encode()) > MAX_BUTTON_BYTES:
             raise ValueError(f"a button's command takes at most {MAX_BUTTON_BYTES} bytes")
+
+    def as_line(self) -> Text:
+        """A reply is sent outside its command's language, so the label has to tell."""
+        return join(
+            "：" if language_written(str(self.label)) == "zh" else ": ", [self.label, code(self.command)]
+        )
 
 
 @dataclass(frozen=True)
@@ -63,11 +69,7 @@ class Reply:
     def without_buttons(self) -> "Reply":
         """The same reply for a place with no buttons: their commands, to be typed."""
         shown = "\n".join(map(str, self.lines))
-        typed = [
-            t("{label}: {text}", label=b.label, text=code(b.command))
-            for b in self.buttons
-            if b.command not in shown
-        ]
+        typed = [button.as_line() for button in self.buttons if button.command not in shown]
         return replace(self, lines=[*self.lines, *typed], buttons=())
 
     def split(self, fits: Callable[[Sequence[Text]], bool]) -> list["Reply"]:

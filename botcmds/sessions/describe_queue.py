@@ -4,6 +4,7 @@ from botcmds.base.i18n import gettext_noop, t
 from botcmds.base.text import Text, code, join, plain
 from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.view import View
+from botcmds.sessions.describe import name_channel
 
 _EFFECTS = {
     "steer": gettext_noop("joins the work in progress"),
@@ -23,9 +24,9 @@ def unqueued_lines(view: View, name: str) -> list[Text]:
     if not channel.holds_messages:
         return []
     cause = t(
-        "On `{channel}` the queue mode does nothing: a message sent during a reply waits for that reply"
+        "On {channel} the queue mode does nothing: a message sent during a reply waits for that reply"
         " to end, and is then answered by itself.",
-        channel=name,
+        channel=name_channel(name),
     )
     if words := channel.stop_words(view.traits, view.data):
         fix = t(

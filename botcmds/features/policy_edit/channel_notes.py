@@ -10,6 +10,7 @@ from botcmds.openclaw.config.edit import Edit
 from botcmds.openclaw.policy.fixes import SEPARATE, Fix
 from botcmds.openclaw.policy.plan import rule_of
 from botcmds.sessions.advice import COMMAND
+from botcmds.sessions.describe import name_channel
 from botcmds.sessions.describe_queue import unqueued_lines
 
 
@@ -35,9 +36,9 @@ def thread_notes(call: Call, edit: Edit) -> list[Text]:
         is_news = rule_of(after.traits, after.session, name, ChatType.THREAD) not in others
         if is_news and not channel.uses_thread_rule(after.data, here):
             cause = t(
-                "On `{channel}` the thread rule does nothing: a topic is part of its group's conversation,"
+                "On {channel} the thread rule does nothing: a topic is part of its group's conversation,"
                 " and follows the group's rule.",
-                channel=name,
+                channel=name_channel(name),
             )
             fix = t("To change that, send this in the group: `{command}`", command=_SEPARATE_TOPICS)
             lines += [plain("⚠️ ") + cause, fix]

@@ -17,6 +17,7 @@ from botcmds.openclaw.policy.maintenance import prune_minutes
 from botcmds.openclaw.prompt.model import model_of
 from botcmds.openclaw.prompt.tokens import estimate_tokens
 from botcmds.openclaw.view import View
+from botcmds.sessions.describe import name_channel
 from botcmds.sessions.next_prompt.build import next_prompt_here
 
 _LIMITS = ("historyLimit", "dmHistoryLimit")
@@ -60,7 +61,11 @@ def _setting(view: View, path: KeyPath) -> tuple[Text, Text] | None:
         )
     if name in _TOPIC_SCOPES:
         is_own = path[-3:-2] == ("groups",) and path[-2] != "*"
-        label = t("Topics of one group") if is_own else t("Topics of groups on `{channel}`", channel=path[1])
+        label = (
+            t("Topics of one group")
+            if is_own
+            else t("Topics of groups on {channel}", channel=name_channel(path[1]))
+        )
         if value is None and is_own:
             return label, t("as in other groups")
         is_split = value is True or "_topic" in str(value)
@@ -74,8 +79,8 @@ def _limit_name(path: KeyPath) -> Text:
     if path[-3:-2] == ("dms",):
         return t("History sent in one private chat")
     if path[-1] == "dmHistoryLimit":
-        return t("History sent in private chats on `{channel}`", channel=path[1])
-    return t("History sent in groups on `{channel}`", channel=path[1])
+        return t("History sent in private chats on {channel}", channel=name_channel(path[1]))
+    return t("History sent in groups on {channel}", channel=name_channel(path[1]))
 
 
 def _is_positive(value: Any) -> bool:

@@ -18,7 +18,7 @@ from botcmds.openclaw.policy.queue import resolve_queue
 from botcmds.openclaw.policy.resolve import ResetMode
 from botcmds.openclaw.releases import ReleaseTraits
 from botcmds.openclaw.view import ValidatedConfig, View
-from botcmds.sessions.describe import describe_rule, name_type
+from botcmds.sessions.describe import describe_rule, name_channel, name_type
 from botcmds.sessions.describe_queue import describe_queue_mode
 
 _KEYS_SHOWN = 12
@@ -61,7 +61,7 @@ def _line(who: Text, old: Text | None, new: Text | None) -> Text:
 def _name(channel: str, types: Iterable[ChatType], *, has_channels: bool) -> Text:
     names = join(t(", "), map(name_type, types))
     if channel:
-        return t("{types} on {channel}", types=names, channel=code(excerpt(channel, 30)))
+        return t("{types} on {channel}", types=names, channel=name_channel(excerpt(channel, 30)))
     return t("{types} on other channels", types=names) if has_channels else names
 
 
@@ -108,7 +108,7 @@ def queue_lines(edit: Edit) -> list[Text]:
         else t("A message sent during a reply")
     }
     labels |= {
-        name: t("A message sent during a reply, on {channel}", channel=code(excerpt(name, 30)))
+        name: t("A message sent during a reply, on {channel}", channel=name_channel(excerpt(name, 30)))
         for name in names
     }
     pairs = [(label, queue(edit.before, name), queue(edit.after, name)) for name, label in labels.items()]

@@ -106,7 +106,7 @@ async def test_a_refusal_names_the_cause(home, typed, cause):
 async def test_the_preview_says_what_else_has_to_change(home):
     home.configure(session={"reset": IDLE, "resetByChannel": {"telegram": {"mode": "none"}}})
     preview = str(await confirmed(home.say, "/session policy set thread daily 4"))
-    assert "DM, group on telegram: no automatic reset → after 1 h idle" in preview
+    assert "DM, group on Telegram: no automatic reset → after 1 h idle" in preview
     assert "session.resetByChannel.telegram goes" in preview
     assert "global idle limit" in preview
     assert (rule(home, "thread"), rule(home, "group", "feishu")) == ((4, None), (None, 60))
@@ -238,7 +238,7 @@ async def test_a_daily_rule_ends_conversations_that_started_before_its_hour(home
 
 async def test_a_shared_dm_counts_under_the_channel_that_it_last_used(home):
     home.talked("agent:main:direct:ann", last="2027-01-05T09:00", lastChannel="feishu", lastTo="ou_1")
-    assert "DM on feishu: 1" in str(await home.say("/session policy set feishu idle 1h", at=NOON))
+    assert "DM on Feishu: 1" in str(await home.say("/session policy set feishu idle 1h", at=NOON))
     assert "at once" not in str(await home.say("/session policy set discord idle 1h", at=NOON))
 
 
@@ -251,7 +251,7 @@ async def test_the_queue_in_the_releases_spelling(home, release, wait):
     home.configure(channels={"feishu": {}}, messages={"queue": {"byChannel": {"telegram": "collect"}}})
     home.talked(last=NOON, queueMode="collect")
     preview = str(await confirmed(home.say, "/session policy queue followup 750ms"))
-    assert "on telegram: is answered afterwards, with any others (collect, waiting 500 ms) →" in preview
+    assert "on Telegram: is answered afterwards, with any others (collect, waiting 500 ms) →" in preview
     assert "→ waits for its own turn (followup, waiting 750 ms)" in preview
     assert "/queue reset" in preview
     queue = json.loads(home.config_path.read_bytes())["messages"]["queue"]
