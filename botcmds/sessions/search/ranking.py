@@ -57,7 +57,7 @@ class Ranked(NamedTuple):
     has_all: bool
     """The text itself has each word that is needed."""
     is_bystander: bool
-    """It has none of the words, answers no question and is of no day that was named: it only stands near."""
+    """It has none of the words, answers no question that has them, and is of no day that was named."""
 
 
 def rank(
@@ -112,7 +112,8 @@ class _Matches:
             self._bonus(numbers, weights) + in_time
         )
         scores *= is_near | (in_time > 0)
-        is_bystander = ~(own.any(axis=0) | self._answers(numbers) | (in_time > 0))
+        is_answer = self._answers(numbers) & credits[:, 1].any(axis=0)
+        is_bystander = ~(own.any(axis=0) | is_answer | (in_time >= weights.in_period))
         order = np.lexsort((-numbers, -scores))[:count]
         rows = zip(
             *(each[order].tolist() for each in (scores, numbers, fits, has_all, is_bystander)), strict=True

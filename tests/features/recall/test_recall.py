@@ -174,3 +174,8 @@ async def test_an_older_release_gives_the_owner_no_words_that_may_be_a_guests(ho
 async def test_a_short_question_brings_no_message_that_only_stood_near(home):
     Talk(home).say("2027-01-05T14:02", "备用钥匙在蓝色花盆下面", "我女儿小雨五月过生日，她喜欢恐龙")
     assert [hit["text"] for hit in await hits(home, "钥匙放哪了")] == ["备用钥匙在蓝色花盆下面"]
+
+
+async def test_a_days_name_that_was_said_brings_no_chatter_from_the_days_after(home):
+    Talk(home).say("2027-01-05T14:02", "We meet on Friday", "Are you sure?", "Thanks")
+    assert [hit["text"] for hit in await hits(home, "Friday")] == ["We meet on Friday"]
