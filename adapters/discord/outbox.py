@@ -72,6 +72,10 @@ class DiscordOutbox:
             replace(chat, id=str(place.parent_id), thread=here) if isinstance(place, discord.Thread) else chat
         )
 
+    async def own_name(self) -> str:
+        async with self.calling() as client:
+            return client.user.display_name if client.user else ""
+
     async def check(self) -> list[Check]:
         try:
             async with self.calling() as client:

@@ -15,13 +15,13 @@ from botcmds.core.assistant_chats import for_assistant_chat
 from botcmds.core.bridge import BridgeHost
 from botcmds.core.parser import is_ours
 from botcmds.core.patience import Unresponsive, promptly
-from botcmds.core.platforms import HiddenParents, Outbox, PlatformError
+from botcmds.core.platforms import HiddenParents, MentionedByName, Outbox, PlatformError
 from botcmds.openclaw.channels import channel_named
 from botcmds.openclaw.channels.generic import Message
 from botcmds.openclaw.releases import parse_version, traits_for
 
 from .dropped import DroppedMessages
-from .message import chat_of, command_line, request_of
+from .message import AFTER_LONG_NAME, chat_of, command_line, request_of
 from .moved_groups import MovedGroups
 from .responder import BridgeResponder
 
@@ -63,7 +63,24 @@ class Calls:
         return {}
 
     async def _claim(self, payload: Payload) -> Payload:
-        return {"ours": is_ours(self._host.commands, command_line(payload["text"]))}
+        text = payload["text"]
+        if (named := AFTER_LONG_NAME.match(text)) and not self._is_ours(text):
+            asking = self._context.scheduler.spawn(self._own_name(chat_of(payload)))
+            await asyncio.wait([asking], timeout=LOOKUP_SECONDS)
+            if asking.done() and asking.result() == named[1]:
+                return {"ours": self._is_ours(rest := text[named.end() :]), "text": rest}
+        return {"ours": self._is_ours(text)}
+
+    def _is_ours(self, text: str) -> bool:
+        return is_ours(self._host.commands, command_line(text))
+
+    async def _own_name(self, chat: Chat) -> str | None:
+        outbox = await self._outbox(chat)
+        try:
+            return await outbox.own_name() if isinstance(outbox, MentionedByName) else None
+        except PlatformError as error:
+            _log_unanswered(chat, error)
+            return None
 
     async def _command(self, payload: Payload) -> Payload:
         message = payload["message"]

@@ -13,6 +13,8 @@ MENTION = rf"(?:{MENTIONS}(?:(?:[^\s/@]+ +){{1,2}}{_ONLY_LOOKS})?)"
 
 A name with spaces cannot be told from the start of a sentence, so it counts only before a harmless command.
 """
+AFTER_LONG_NAME = re.compile(r"^\s*@([^\s/／]+(?: [^\s/／]+){1,7}) +(?=[/／])")
+"""Before any other, it must be the name that the platform gives the assistant. Also valid JavaScript."""
 
 
 def command_line(text: str) -> str:

@@ -10,13 +10,13 @@ from botcmds.base.i18n import language, t
 from botcmds.core.command import ALIASES, CommandTable
 from botcmds.openclaw.releases import ERAS, version_text
 
-from .message import MENTION
+from .message import AFTER_LONG_NAME, MENTION
 
 SETUP = "setup.json"
 _BUILT_IN = "session"
 _SLASH = rf"^\s*{MENTION}?/ ?"
 
-MAYBE_OURS = rf"{_SLASH}[a-z\u3400-\u9fff]"
+MAYBE_OURS = rf"(?:{_SLASH}|{AFTER_LONG_NAME.pattern}/ ?)[a-z\u3400-\u9fff]"
 """Any other message costs no call."""
 
 

@@ -74,6 +74,14 @@ class HiddenParents(Protocol):
 
 
 @runtime_checkable
+class MentionedByName(Protocol):
+    """An Outbox on a platform where OpenClaw writes a mention as the bot's name, which may have spaces."""
+
+    async def own_name(self) -> str:
+        """The platform is asked once. Raises PlatformError."""
+
+
+@runtime_checkable
 class IdsPerApp(Protocol):
     """An Outbox on a platform where the assistant's app must look up a companion's users."""
 

@@ -128,6 +128,15 @@ async def test_the_alias_works_from_the_assistants_own_menu(world, case):
     assert sent.where == case.where
 
 
+async def test_any_command_may_follow_a_name_with_a_space_but_a_sentence_stays_one(world):
+    mention, requests = f"<@{world.assistant.id}>", world.gateway.model.requests
+    asked = len(requests)
+    await world.ask(world.assistant, f"{mention} /recall zeppelin", "group", "owner")
+    assert (world.replies[-1].data, len(requests)) == ({"hits": []}, asked)
+    await world.ask(world.assistant, f"{mention} what is /recall for?", "group", "owner")
+    assert "what is /recall for?" in requests[asked].prompt
+
+
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.where}-{case.who}")
 async def test_status_describes_the_conversation_that_the_gateway_used(world, case):
     entry = await world.turn(case)

@@ -30,11 +30,11 @@ export function carryCommands(api, setup, { link, inbox }) {
   // Asking first has no effect, so "not running" is never followed by a command that took effect late.
   async function answer(message, isSure) {
     try {
-      const question = { text: message.text };
       const claim = await (isSure
-        ? link.call("/claim", question, CLAIM_TIMEOUT_MS)
-        : link.tryCall("/claim", question, TURN_TIMEOUT_MS));
+        ? link.call("/claim", message, CLAIM_TIMEOUT_MS)
+        : link.tryCall("/claim", message, TURN_TIMEOUT_MS));
       if (!claim?.ours) return undefined;
+      message = { ...message, text: claim.text ?? message.text };
     } catch {
       return NOT_RUNNING;
     }
