@@ -31,7 +31,7 @@ def reach_line(call: Call, prompt: NextPrompt, reset: Reset | None) -> Text:
                 when=call.when(first.at),
             )
         return t("The assistant sees back to {when} only.", when=call.when(first.at))
-    if entry.compactions:
+    if sight.has_unplaced_compaction(entry):
         return t(
             "Older messages were summarised (times: {count}), and I cannot tell up to where.",
             count=entry.compactions,

@@ -29,7 +29,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
 
 def _compaction(evidence: Evidence) -> Iterator[Finding]:
     call, entry, compaction = evidence.call, evidence.entry, evidence.sight.compaction
-    is_current = compaction is not None or bool(entry and entry.compactions)
+    is_current = compaction is not None or evidence.sight.has_unplaced_compaction(entry)
     at = compaction.at if compaction else None if is_current else compacted_before_reset(evidence)
     if not (at or is_current) or (at or 0) > call.now:
         return

@@ -122,6 +122,9 @@ class Store(ABC):
     Safe on any thread. A read can be slow, so code on the event loop uses `fetch` or a thread.
     """
 
+    counts_cancelled_compactions = False
+    """Whether `Entry.compactions` also grows when OpenClaw finds nothing to summarise."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 

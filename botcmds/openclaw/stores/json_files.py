@@ -60,6 +60,8 @@ class _File:
 
 
 class JsonStore(Store):
+    counts_cancelled_compactions = True
+
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._folder = path.parent

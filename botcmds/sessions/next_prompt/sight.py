@@ -10,7 +10,7 @@ from botcmds.openclaw.policy.history_limit import HistoryLimit
 from botcmds.openclaw.prompt.history import COUNTED, History, replaced_by
 from botcmds.openclaw.prompt.quoting import QUOTED_CHARACTERS
 from botcmds.openclaw.prompt.summary import Compaction, Holds
-from botcmds.openclaw.stores.base import Store
+from botcmds.openclaw.stores.base import Entry, Store
 from botcmds.openclaw.stores.transcripts import Pointer, TranscriptMessage
 from botcmds.sessions.next_prompt.causes import Cause, Doubt
 from botcmds.sessions.reset_records import Reset
@@ -85,6 +85,11 @@ class ConversationSight:
     def compaction(self) -> Compaction | None:
         """The latest of the current conversation."""
         return self.history.compaction
+
+    def has_unplaced_compaction(self, entry: Entry | None) -> bool:
+        """Whether the entry counts one that the transcript neither shows nor rules out."""
+        is_ruled_out = self.store.counts_cancelled_compactions and self.history.latest
+        return bool(entry and entry.compactions and not (self.compaction or is_ruled_out))
 
     @property
     def cut_by(self) -> Cause | None:

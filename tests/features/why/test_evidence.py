@@ -89,6 +89,13 @@ async def test_a_rewind_is_no_reset_and_a_reset_ends_it(home):
     assert await causes(home) == ["reset-new"]
 
 
+async def test_a_compaction_that_an_older_release_counted_but_cancelled_lost_nothing(home):
+    home.release(OLD)
+    Talk(home, compactionCount=5).say(MORNING, "one", "two")
+    assert await causes(home) == []
+    assert "sees the whole conversation" in str(await home.say("/session status", at=NOW))
+
+
 async def test_cold_storage_is_not_empty_history(home):
     Talk(home).say(NIGHT, "hello").compact(NIGHT, "").say(NIGHT, "hi").freeze()
     assert "That summary is empty" in str(await why(home))
