@@ -125,7 +125,7 @@ class ReleaseTraits:
     quotes_transcript: bool = False
     """Telegram repeats the transcript's latest messages beside each new one."""
     maintenance_mode: str = "warn"
-    pruned_chats: frozenset[str] = frozenset({"direct", "room"})
+    pruned_chats: frozenset[str] = frozenset({"main", "direct", "room"})
     """The chats whose conversation maintenance removes after a long silence."""
 
     sandbox_hides_memory: bool = True
@@ -197,14 +197,16 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "root_allowlists_hold": True,
         "memory_file_cap": 20_000,
     },
-    (2026, 5, 2): {"pruned_chats": frozenset({"direct"})},
+    (2026, 5, 2): {"pruned_chats": frozenset({"main", "direct"})},
     (2026, 5, 18): {
         "queue_modes": _QUEUE_MODES,
         "queue_aliases": {"steer-backlog": "followup", "steer+backlog": "followup", "queue": "steer"},
     },
     (2026, 5, 26): {"wildcard_topics": True},
+    (2026, 7, 1): {"silent_commands": True},
     (2026, 8, 1): {
         "default_mode": "none",
+        "pruned_chats": frozenset({"direct"}),
         "modes": ("daily", "idle", "none"),
         "direct_keys": ("direct",),
         "legacy_idle": False,
@@ -234,18 +236,16 @@ _CHANGES: dict[Version, dict[str, Any]] = {
         "user_file_cap": 4000,
         "agents_digest": True,
     },
-    (2026, 9, 3): {"typed_owner_ids": False},
+    (2026, 9, 3): {"typed_owner_ids": False, "pruned_chats": frozenset()},
     (2026, 9, 4): {"gap_day_defect": False},
     (2026, 9, 6): {
         "plugins_hot_load": True,
         "saves_at_timed_reset": True,
         "compacts_on_request": True,
         "session_hot_load": True,
-        "silent_commands": True,
         "compaction_rule": CompactionRule.BEFORE_TURN,
         "loaded_bytes_per_token": 8,
         "quotes_transcript": True,
-        "pruned_chats": frozenset(),
     },
 }
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from botcmds.base.durations import DAY_MINUTES, MINUTE
-from botcmds.openclaw.channels.keys import is_room
+from botcmds.openclaw.channels.keys import GLOBAL_KEY, THREAD_MARK, is_room
 from botcmds.openclaw.config.load import dig
 from botcmds.openclaw.releases import ReleaseTraits
 from botcmds.openclaw.stores.base import Entry
@@ -26,10 +26,16 @@ def prune_minutes(config: dict[str, Any]) -> int:
 def pruned_at(traits: ReleaseTraits, config: dict[str, Any], key: str, entry: Entry) -> int | None:
     """From then on, any other chat's message removes this conversation. None if it is left alone."""
     mode = dig(config, "session", "maintenance", "mode") or traits.maintenance_mode
-    is_spared = ("room" if is_room(key) else "direct") not in traits.pruned_chats
+    is_spared = _kind_of(key) not in traits.pruned_chats
     minutes = prune_minutes(config)
     return (
         None
         if is_spared or mode != "enforce" or not (minutes and entry.updated_at)
         else entry.updated_at + minutes * MINUTE + 1
     )
+
+
+def _kind_of(key: str) -> str:
+    if is_room(key) or THREAD_MARK in key:
+        return "room"
+    return "main" if key == GLOBAL_KEY or key.split(":")[2:] == ["main"] else "direct"

@@ -1,6 +1,9 @@
 import pytest
 
+from botcmds.openclaw.policy.maintenance import pruned_at
 from botcmds.openclaw.prompt.tokens import estimate_tokens
+from botcmds.openclaw.releases import parse_version, traits_for
+from botcmds.openclaw.stores.base import Entry
 from botcmds.sessions.next_prompt import Cause, Doubt
 from tests.support.home import DM, GROUP, GROUP_KEY, MAIN_KEY, ms
 from tests.support.sights import prompt_of, sights
@@ -110,6 +113,16 @@ async def test_maintenance_may_come_before_the_reset(home, release, mode, chat, 
     prompt = await prompt_of(home, "2027-01-10T09:00", chat)
     assert (prompt.next_loss.cause is Cause.MAINTENANCE) is is_pruned
     assert sights(prompt) == {"hello": "unknown maintenance" if is_pruned else "verbatim"}
+
+
+@pytest.mark.parametrize(
+    ("release", "pruned"),
+    [("2026.4.29", 3), ("2026.7.35", 2), ("2026.8.1", 1), ("2026.9.2", 1), ("2026.9.3", 0)],
+)
+def test_maintenance_spares_threads_then_the_main_conversation_then_every_dm(release, pruned):
+    keys = ["agent:main:telegram:direct:111", MAIN_KEY, f"{MAIN_KEY}:thread:5"]
+    traits = traits_for(parse_version(release))
+    assert [key for key in keys if pruned_at(traits, {}, key, Entry(1))] == keys[:pruned]
 
 
 async def test_an_invalid_config_leaves_the_rest_of_the_model(home):
