@@ -239,7 +239,9 @@ def keeps_first_copy(view: View, entry: Entry | None, name: str, length: Callabl
     """Whether the conversation goes on with the file as it was before an edit, as on early releases."""
     if entry is None or view.traits.memory_reloads or entry.is_blank or not entry.has_prompt_report:
         return False
-    return length() not in entry.injected_sizes(name)
+    sizes = entry.injected_sizes(name)
+    # With heartbeats off, OpenClaw leaves their file out on purpose.
+    return length() not in sizes and bool(sizes or name != "HEARTBEAT.md")
 
 
 def _caps_needed(

@@ -100,8 +100,9 @@ async def test_a_distrusted_profile_is_left_out(home):
 async def test_an_older_release_may_still_send_the_file_as_it_was(both):
     report = {"injectedWorkspaceFiles": [{"name": "MEMORY.md", "rawChars": 3}]}
     talk = Talk(both, systemPromptReport=report).say(AT, "hello")
-    write(both, MEMORY="Longer now.")
-    assert (await prompt_of(both, NOW)).memory.memory.cause is (None if talk.is_sqlite else Hindrance.STALE)
+    write(both, MEMORY="Longer now.", HEARTBEAT="Never sent, as heartbeats are off.")
+    hindered = [(file.name, file.cause) for file in (await prompt_of(both, NOW)).memory.hindered]
+    assert hindered == ([] if talk.is_sqlite else [("MEMORY.md", Hindrance.STALE)])
 
 
 async def test_pins_are_additions_of_their_own_chat(home):
