@@ -68,8 +68,8 @@ class Reply:
 
     def without_buttons(self) -> "Reply":
         """The same reply for a place with no buttons: their commands, to be typed."""
-        shown = "\n".join(map(str, self.lines))
-        typed = [button.as_line() for button in self.buttons if button.command not in shown]
+        shown = _in_short("\n".join(map(str, self.lines)))
+        typed = [button.as_line() for button in self.buttons if _in_short(button.command) not in shown]
         return replace(self, lines=[*self.lines, *typed], buttons=())
 
     def split(self, fits: Callable[[Sequence[Text]], bool]) -> list["Reply"]:
@@ -86,6 +86,10 @@ class Reply:
         *leading, last = (page for page in pages if any(page))
         bare = replace(self, buttons=(), files=())
         return [*(replace(bare, lines=page) for page in leading), replace(self, lines=last)]
+
+
+def _in_short(text: str) -> str:
+    return text.replace("/session ", "/sess ")
 
 
 def _pieces(line: Text, fits: Callable[[Sequence[Text]], bool]) -> Iterator[Text]:

@@ -98,7 +98,7 @@ def reset_later(call: Call, idle_minutes: int = 0) -> Advice | None:
     value = _longer(Fix.RESET, max(idle_minutes, present)) or NEVER
     if value == NEVER:
         return _advise(call, Fix.RESET, value, t("turn off timed resets"), t("Stop resetting"))
-    action = t("reset only after {span} of silence", span=format_minutes(parse_minutes(value)))
+    action = t("have it reset only after {span} of silence", span=format_minutes(parse_minutes(value)))
     return _advise(call, Fix.RESET, value, action, t("Reset less often"))
 
 
