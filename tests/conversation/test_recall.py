@@ -2,13 +2,11 @@
 
 from botcmds.base.durations import HOUR
 from botcmds.base.times import now_ms
-from botcmds.sessions.search import findings
 from tests.conversation.test_conversation import HOSTILE, ask
 from tests.support.talk import Talk, install_bridge
 
 
-async def test_lost_words_are_found_brought_back_and_pinned(chat, home, monkeypatch):
-    monkeypatch.setattr(findings, "PATIENCE_SECONDS", 60)
+async def test_lost_words_are_found_brought_back_and_pinned(chat, home):
     await install_bridge(home)
     key, earlier = chat.keys["group"], now_ms() - HOUR
     texts = [f"备用钥匙在{number}号花盆下面 {HOSTILE}" for number in range(5)]

@@ -3,20 +3,14 @@
 import pytest
 
 from botcmds.base.chat import Chat, Request, Role, Sender
-from botcmds.sessions.search import findings, indexes
+from botcmds.sessions.search import indexes
 from tests.support.bridged import bridged
-from tests.support.gateway import PATIENCE
 from tests.support.telegram import USER, dm
 
 pytestmark = [pytest.mark.gateway, pytest.mark.asyncio(loop_scope="module")]
 GATEWAY = {"start": False}
 MAIN = "agent:main:main"
 FACT = "The spare key is under the blue flowerpot"
-
-
-@pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    monkeypatch.setattr(findings, "PATIENCE_SECONDS", PATIENCE)
 
 
 async def hits(app, words, key=MAIN):

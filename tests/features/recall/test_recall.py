@@ -16,8 +16,7 @@ FILLER = [f"Something else, number {number}" for number in range(12)]
 
 
 @pytest.fixture(autouse=True)
-def patient(home, monkeypatch):
-    monkeypatch.setattr(findings, "PATIENCE_SECONDS", 60)
+def on_a_wednesday(home):
     home.clock = lambda: ms("2027-01-06T12:00")
     configure(home, session=NEVER)
 
