@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import sqlite3
-from functools import lru_cache
 
 from botcmds.base.chat import Request, Way
 from botcmds.base.durations import DAY
@@ -11,8 +10,6 @@ from botcmds.base.i18n import language_of, language_written
 from botcmds.base.reply import Problem
 from botcmds.core.call import Call
 from botcmds.core.context import Context
-from botcmds.openclaw.stores.base import Store
-from botcmds.openclaw.stores.transcripts import Pointer
 
 _MESSAGES_READ = 8
 _TYPED_HOLDS_FOR = 30 * DAY
@@ -59,23 +56,15 @@ def _subjects(request: Request) -> tuple[str, str]:
 
 async def _overheard(call: Call) -> str | None:
     try:
-        store, entry, person = call.conversation.store, call.conversation.entry, call.request.sender.id
-        if entry is None:
-            return None
-        return await asyncio.to_thread(
-            _language_in, store, store.current(entry), person, entry.last_message_at
-        )
+        store, entry = call.conversation.store, call.conversation.entry
+        pointer = store.current(entry) if entry else None
+        said = await asyncio.to_thread(store.messages, pointer, _MESSAGES_READ, newest_first=True)
     except Problem:
         return None  # The command itself says what is wrong, if it needs the conversation.
-
-
-@lru_cache(maxsize=256)
-def _language_in(store: Store, pointer: Pointer, person: str, as_of: int) -> str | None:
-    """A conversation that showed no language is not read again until it has grown."""
-    said = store.messages(pointer, _MESSAGES_READ, newest_first=True)
-    return language_written(
-        " ".join(each.text[:500] for each in said if each.is_said and each.sender_id in ("", person))
+    own = (
+        each.text[:500] for each in said if each.is_said and each.sender_id in ("", call.request.sender.id)
     )
+    return language_written(" ".join(own))
 
 
 def _stored(context: Context, request: Request, subject: str) -> sqlite3.Row | None:
