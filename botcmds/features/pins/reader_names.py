@@ -19,7 +19,7 @@ _MESSAGES_READ = 20
 
 def name_readers(view: View, readers: list[Reader]) -> Text:
     names = [_name(view, reader) for reader in readers[:_SHOWN]]
-    return join(", ", [*names, f"… +{len(readers) - _SHOWN}" if len(readers) > _SHOWN else ""])
+    return join(t(", "), [*names, f"… +{len(readers) - _SHOWN}" if len(readers) > _SHOWN else ""])
 
 
 def _name(view: View, reader: Reader) -> Text:
